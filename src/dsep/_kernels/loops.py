@@ -1,0 +1,138 @@
+"""Loops, the blocks that they form, and the acyclic graph that stands in for either.
+
+A *grouping* is an array that gives each node its group's number, counted from 1, or 0 for none.
+"""
+
+from __future__ import annotations
+
+from dsep._kernels.digraph import DOWN, UP, Digraph, Ints, filled
+
+
+def find_loops(graph: Digraph) -> tuple[Ints, int, Ints]:
+    """The grouping into loops, their number, and an order of the nodes.
+
+    In that order each loop is contiguous, and every arrow that is not inside a loop points forward.
+    This is Tarjan's algorithm, run over parents, with explicit stacks.
+    """
+    size = graph.size
+    grouping, ordering = filled(size, 0), filled(size, 0)
+    loop_of, order = grouping, ordering
+    lowest = filled(size, 0)  # 0: unseen. size + 1: placed. Else the lowest place on `waiting` it reaches.
+    waiting, path, place, cursor = filled(size, 0), filled(size, 0), filled(size, 0), filled(size, 0)
+    loops = placed = waiting_count = 0
+    for root in range(size):
+        if lowest[root]:
+            continue
+        depth = 0
+        path[0] = root
+        while depth >= 0:
+            node = path[depth]
+            if not lowest[node]:
+                waiting[waiting_count] = node
+                waiting_count += 1
+                lowest[node] = place[depth] = waiting_count
+                cursor[depth] = graph.starts[2 * node]
+            if cursor[depth] < graph.starts[2 * node + 1]:
+                parent = graph.ends[cursor[depth]]
+                if lowest[parent]:
+                    lowest[node] = min(lowest[node], lowest[parent])
+                    cursor[depth] += 1
+                    if parent == node:
+                        loop_of[node] = -1
+                else:
+                    depth += 1
+                    path[depth] = parent
+                continue
+            if lowest[node] == place[depth]:
+                is_loop = waiting_count > place[depth] or loop_of[node] != 0
+                loops += is_loop
+                while waiting_count >= place[depth]:
+                    waiting_count -= 1
+                    member = waiting[waiting_count]
+                    lowest[member] = size + 1
+                    loop_of[member] = loops if is_loop else 0
+                    order[placed] = member
+                    placed += 1
+            depth -= 1
+    return grouping, loops, ordering
+
+
+def find_blocks(graph: Digraph, loop_of: Ints) -> tuple[Ints, int]:
+    """The grouping into blocks, and their number.
+
+    A block is a connected part of the nodes that are both an ancestor and a descendant of a loop.
+    """
+    members = [node for node in range(graph.size) if loop_of[node]]
+    above, below = graph.closure(members, UP), graph.closure(members, DOWN)
+    grouping = filled(graph.size, 0)
+    block_of = grouping
+    stack = filled(graph.size, 0)
+    blocks = 0
+    for root in members:
+        if block_of[root]:
+            continue
+        blocks += 1
+        block_of[root] = blocks
+        stack[0] = root
+        top = 1
+        while top:
+            top -= 1
+            node = stack[top]
+            for at in range(graph.starts[2 * node], graph.starts[2 * node + 2]):
+                other = graph.ends[at]
+                if above[other] and below[other] and not block_of[other]:
+                    block_of[other] = blocks
+                    stack[top] = other
+                    top += 1
+    return grouping, blocks
+
+
+def with_hubs(graph: Digraph, group_of: Ints, groups: int) -> Digraph:
+    """The graph in which each group's inner arrows give way to one hidden hub.
+
+    Arrows that entered group ``k`` enter its hub, node ``graph.size + k - 1``, which points to each member.
+    """
+    capacity = len(graph.ends) // 2 + graph.size
+    all_tails, all_heads = filled(capacity, 0), filled(capacity, 0)
+    tails, heads = all_tails, all_heads
+    last_tail = filled(groups + 1, -1)
+    count = 0
+    for node in range(graph.size):
+        if group_of[node]:
+            tails[count], heads[count] = graph.size + group_of[node] - 1, node
+            count += 1
+        for at in range(graph.starts[2 * node + 1], graph.starts[2 * node + 2]):
+            child = graph.ends[at]
+            group = group_of[child]
+            if group:
+                if group == group_of[node] or last_tail[group] == node:
+                    continue
+                last_tail[group] = node
+                child = graph.size + group - 1
+            tails[count], heads[count] = node, child
+            count += 1
+    return Digraph(graph.size + groups, all_tails[:count], all_heads[:count])
+
+
+def find_gates(graph: Digraph, loop_of: Ints, block_of: Ints, blocks: int, order: Ints) -> tuple[Ints, Ints]:
+    """The grouping into *gates*, the blocks with several loops, and for each node the gate above it.
+
+    The second array holds 0 for a node that descends from no gate, the gate's number if it descends
+    from or lies in exactly one, and -1 if there are several.
+    """
+    only_loop = filled(blocks + 1, 0)
+    for node in range(graph.size):
+        if loop_of[node] and only_loop[block_of[node]] != loop_of[node]:
+            only_loop[block_of[node]] = -1 if only_loop[block_of[node]] else loop_of[node]
+    grouping, summary = filled(graph.size, 0), filled(graph.size, 0)
+    gate_of, gate_above = grouping, summary
+    for rank in range(graph.size):
+        node = order[rank]
+        if only_loop[block_of[node]] < 0:
+            gate_of[node] = gate_above[node] = block_of[node]
+            continue
+        for at in range(graph.starts[2 * node], graph.starts[2 * node + 1]):
+            gate = gate_above[graph.ends[at]]
+            if gate and gate != gate_above[node]:
+                gate_above[node] = -1 if gate_above[node] else gate
+    return grouping, summary

@@ -1,0 +1,35 @@
+cimport cython
+
+from dsep._kernels.digraph cimport Digraph, IntView
+
+cdef int FROM_X, FROM_Y, OBSERVED, TRACED, STAMP_STEP, LAST_STAMP
+
+@cython.final
+cdef class Search:
+    cdef int size, y_base
+    cdef public int stamp
+    cdef IntView starts, ends, marks, queue, gate_of, gate_above, gate_stamps, untraced
+    cdef bint gated
+    cdef int[2] head, tail, waiting
+    cdef long long steps
+
+    cdef void begin(self) noexcept nogil
+    cdef inline int bits(self, int node) noexcept nogil
+    cdef int add(self, int node, int role) noexcept nogil
+    cdef void _open_gates_above(self, int node) noexcept nogil
+    cdef inline bint is_open_gate(self, int node) noexcept nogil
+
+    @cython.locals(tail=int, waiting=int, ways=int, bits=int, parents=int, children=int, meeting=int)
+    cdef inline int step(self, int side) noexcept nogil
+    cdef bint connected(self) noexcept nogil
+    cdef int spread(self) noexcept nogil
+
+@cython.final
+cdef class Engine:
+    cdef readonly Digraph graph
+    cdef readonly object order, gate_of, gate_above
+    cdef readonly list idle
+
+    @cython.locals(search=Search)
+    cdef Search take(self)
+    cdef int give(self, Search search) except -1

@@ -1,0 +1,95 @@
+"""The ``dsep`` command. Each subcommand is the function of its name in the module of its name."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import dsep
+from dsep.errors import Error, UndecidedError, unknown_name
+from dsep.statements import label
+
+BAD_INPUT, UNDECIDED, INTERRUPTED, CLOSED_PIPE = 2, 3, 130, 141
+
+COMMANDS = {
+    "Ask the graph": ("check", "paths", "moralize", "separators", "implied", "adjust"),
+    "Ask data": ("test",),
+    "Ask a model": ("solve", "dynamics", "prob", "sample", "audit", "counterexample"),
+    "Files and pictures": ("convert", "draw", "explore", "examples"),
+}
+
+_HELP = """What a causal graph implies, why, and whether that still holds with feedback.
+
+SOURCE is a file, - for standard input, arrows typed inline ("a -> b <- c"), or example:NAME.
+
+Exit status: 0 done (check: separated), 1 not separated (a report: a finding, with --strict),
+2 bad input, 3 undecided within the budget."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command line and returns its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except UndecidedError as error:
+        return _fail(f"{error}. This is not a no; --budget allows more time.", UNDECIDED)
+    except Error as error:
+        return _fail(f"error: {error}", BAD_INPUT)
+    except MemoryError:
+        return _fail("undecided: the machine ran out of memory", UNDECIDED)
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        return _fail("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes once more on exit, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CLOSED_PIPE
+    except OSError as error:
+        return _fail(f"error: {error}", BAD_INPUT)
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    from cyclopts import App, CycloptsError, Group, Parameter
+
+    app = App(
+        name="dsep",
+        help=_HELP,
+        help_format="plaintext",
+        version=f"dsep {dsep.__version__} ({'compiled' if _compiled() else 'interpreted'})",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    known = [name for names in COMMANDS.values() for name in names]
+    asked = arguments[0] if arguments and not arguments[0].startswith("-") else None
+    if asked is not None and asked not in known:
+        raise unknown_name(asked, known, "command")
+    for place, (title, names) in enumerate(COMMANDS.items()):
+        group = Group(title, sort_key=place)
+        for name in names:
+            # Only the overview needs every command imported.
+            if name == asked or (asked is None and "--version" not in arguments):
+                command = getattr(import_module(f"dsep.cli.{name}"), name)
+                app.command(command, name=name, group=group, sort_key=known.index(name))
+    if asked is not None and not _compiled():
+        print("dsep: note: running interpreted, and slower; reinstall with a C compiler", file=sys.stderr)
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        raise Error(f"{error} See: dsep {asked + ' ' if asked else ''}--help") from None
+
+
+def _compiled() -> bool:
+    return not str(sys.modules["dsep._kernels.search"].__file__).endswith(".py")
+
+
+def _fail(message: str, status: int) -> int:
+    print("dsep:", "\n".join(map(label, message.split("\n"))), file=sys.stderr)
+    return status

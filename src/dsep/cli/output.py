@@ -1,0 +1,78 @@
+"""Printing answers, as text or as JSON."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from dsep.errors import QueryError, UndecidedError
+from dsep.results import Result
+from dsep.statements import in_order, label
+
+Item = TypeVar("Item")
+
+
+def say(text: object = "") -> None:
+    """Prints text, with nothing left in it that a terminal would act on."""
+    sys.stdout.write("\n".join(map(label, str(text).split("\n"))) + "\n")
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, indent=indent, default=_plain, allow_nan=False)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    return in_order(value) if isinstance(value, set | frozenset) else str(value)
+
+
+def report(result: Result, as_json: bool) -> None:
+    if as_json:
+        print(to_json(result, indent=2))
+    else:
+        say(result)
+
+
+def stream(
+    items: Iterable[Item],
+    key: str,
+    *,
+    limit: int,
+    as_json: bool,
+    text: Callable[[Item], str] = str,
+    title: str | None = None,
+    fields: dict[str, Any] | None = None,
+) -> tuple[int, bool]:
+    """Prints items as they come, under ``title`` if there are any. Returns their count and whether that is all.
+
+    The JSON form is one object: ``fields``, the list under ``key``, ``count`` and ``complete``.
+    """
+    if limit < 0:
+        raise QueryError(f"--limit must be 0 (no limit) or more, not {limit}")
+    opening = to_json({**(fields or {}), key: []}).removesuffix("]}")
+    count, complete = 0, True
+    undecided: UndecidedError | None = None
+    try:
+        for item in items:
+            if limit and count == limit:
+                complete = False
+                break
+            if as_json:
+                sys.stdout.write(f"{',' if count else opening}\n  {to_json(item)}")
+            else:
+                say(text(item) if count or title is None else f"{title}\n{text(item)}")
+            count += 1
+            if count <= 1000:
+                sys.stdout.flush()
+    except UndecidedError as error:
+        undecided, complete = error, False
+    if as_json:
+        print(f'{"" if count else opening}\n], "count": {count}, "complete": {to_json(complete)}}}')
+    elif not complete and undecided is None:
+        say(f"Stopped at the limit of {limit:,}; there are more. --limit 0 lists them all.")
+    if undecided is not None:
+        raise undecided
+    return count, complete

@@ -1,0 +1,1 @@
+"""What a graph implies: criteria, witnesses, paths, separators, adjustment and equivalence."""

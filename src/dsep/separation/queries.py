@@ -1,0 +1,114 @@
+"""Yes-or-no separation queries. Compiled, so that a call goes from names to answer without Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from dsep._kernels.search import Engine, Search
+from dsep.errors import QueryError
+from dsep.graph import Graph, GraphLike, as_graph
+from dsep.graph.numbering import Numbered
+from dsep.separation import criteria
+from dsep.separation.arguments import empty_error, overlap_error
+from dsep.separation.criteria import Assumption
+from dsep.statements import Nodes
+
+_X, _Y, _GIVEN = 3, 12, 16  # The search's FROM_X, FROM_Y and OBSERVED.
+_ROLE_NAMES = {_X: "x", _Y: "y", _GIVEN: "given"}
+_D, _SIGMA, _BLOCK = criteria.D, criteria.SIGMA, criteria.BLOCK
+_CRITERIA = criteria.CRITERIA
+
+
+def d_separated(g: GraphLike, x: Nodes, y: Nodes, given: Nodes = ()) -> bool:
+    """Whether ``given`` blocks every path between ``x`` and ``y``.
+
+    This is a fact about the graph. With loops it need not imply independence: ask `separated`.
+    Takes O(nodes + edges) time at worst, and usually sees a small part of the graph.
+
+    >>> d_separated(Graph([("mood", "friend"), ("friend", "pet")]), "mood", "pet", given="friend")
+    True
+    """
+    return _decide(_numbered(g), x, y, given, _D)
+
+
+def sigma_separated(g: GraphLike, x: Nodes, y: Nodes, given: Nodes = ()) -> bool:
+    """As `d_separated`, but an observed non-collider blocks a path only if it points out of its loop.
+
+    See Forré and Mooij (2017), "Markov properties for graphical models with cycles and latent variables".
+    """
+    return _decide(_numbered(g), x, y, given, _SIGMA)
+
+
+def separated(g: GraphLike, x: Nodes, y: Nodes, given: Nodes = (), *, assume: Assumption = "unique") -> bool:
+    """Whether ``x`` is independent of ``y`` given ``given`` in every model of the class ``assume``.
+
+    False means that the graph gives no such guarantee, not that they are dependent. Without loops
+    this is d-separation, whatever is assumed. Takes O(nodes + edges) time at worst.
+
+    >>> market = Graph([("x", "w"), ("y", "z"), ("w", "z"), ("z", "w")])
+    >>> separated(market, "x", "y", ["w", "z"]), separated(market, "x", "y", ["w", "z"], assume="linear")
+    (False, True)
+    """
+    return _decide(_numbered(g), x, y, given, _criterion(assume))
+
+
+def decide_each(graph: Graph, queries: Iterable[Any], criterion: int, answers: bytearray) -> None:
+    """Appends the answer to each (x, y, given) triple."""
+    numbered = _numbered(graph)
+    for query in queries:
+        try:
+            x, y, given = () if isinstance(query, str) else query  # type: ignore[misc]
+        except (TypeError, ValueError):
+            raise QueryError(f"a query is a triple (x, y, given), not {query!r}") from None
+        answers.append(_decide(numbered, x, y, given, criterion))
+
+
+def _numbered(g: GraphLike) -> Any:
+    return g if isinstance(g, Numbered) else as_graph(g)
+
+
+def _criterion(assume: Any) -> int:
+    if type(assume) is str:
+        if assume == "unique":
+            return _BLOCK
+        criterion = _CRITERIA.get(assume)
+        if criterion is not None:
+            return criterion
+    return criteria.criterion_for(assume)
+
+
+def _decide(graph: Any, x: Nodes, y: Nodes, given: Nodes, criterion: int) -> bool:
+    engine: Engine | None = graph._engines[criterion]
+    if engine is None:
+        engine = criteria.engine_for(graph, criterion)
+    # Looking a name up can run the user's code, and so switch threads: the scratch space is taken first.
+    search = engine.take()
+    try:
+        if not _load(graph, search, x, _X):
+            raise empty_error("x")
+        if not _load(graph, search, y, _Y):
+            raise empty_error("y")
+        _load(graph, search, given, _GIVEN)
+        return not search.connected()
+    finally:
+        engine.give(search)
+
+
+def _load(graph: Numbered, search: Search, nodes: Any, role: int) -> bool:
+    if type(nodes) is tuple and len(nodes) == 0:
+        return False
+    node = graph.find(nodes)
+    if node >= 0:
+        return _add(graph, search, node, role)
+    loaded = False
+    for name in graph.members(nodes):
+        loaded = _add(graph, search, graph.number_of(name), role)
+    return loaded
+
+
+def _add(graph: Numbered, search: Search, node: int, role: int) -> bool:
+    earlier = search.add(node, role)
+    if earlier:
+        raise overlap_error(graph._names[node], _ROLE_NAMES[earlier], _ROLE_NAMES[role])
+    return True

@@ -1,0 +1,72 @@
+"""Independence statements, and how names are written for people to read."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+Node = Hashable
+Nodes = Hashable | Iterable[Hashable]
+
+
+def label(node: object) -> str:
+    r"""A name as text, with anything that a terminal would act on spelled out.
+
+    >>> label("a\x1b[2J")
+    'a\\x1b[2J'
+    """
+    text = str(node)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def in_order(nodes: Iterable[Node]) -> list[Node]:
+    """A sequence as it stands; a set sorted by name, so that no output depends on the hash seed."""
+    if isinstance(nodes, set | frozenset):
+        return sorted(nodes, key=lambda node: (str(node), type(node).__name__))
+    return list(nodes)
+
+
+def listing(nodes: Iterable[Node], most: int | None = None) -> str:
+    """Names joined by commas. Any past ``most`` are counted instead.
+
+    >>> listing({"c", "a", "b"}, most=2)
+    'a, b and 1 more'
+    """
+    names = in_order(nodes)
+    shown = ", ".join(map(label, names[:most]))
+    return shown if most is None or len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def braced(nodes: Iterable[Node], most: int | None = None) -> str:
+    """Names written as a set."""
+    return "{" + listing(nodes, most) + "}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """A count with its noun: "1 path", "2 paths"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """The claim that ``x`` is independent of ``y`` given ``given``. It unpacks to those three."""
+
+    x: frozenset[Node]
+    y: frozenset[Node]
+    given: frozenset[Node] = frozenset()
+
+    def __iter__(self) -> Iterator[frozenset[Node]]:
+        return iter((self.x, self.y, self.given))
+
+    def __str__(self) -> str:
+        claim = f"{listing(self.x)} _||_ {listing(self.y)}"
+        return f"{claim} | {listing(self.given)}" if self.given else claim
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"x": in_order(self.x), "y": in_order(self.y), "given": in_order(self.given)}
