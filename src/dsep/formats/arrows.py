@@ -1,0 +1,185 @@
+"""The grammar that dagitty and DOT share: nodes, chains of arrows, groups in braces and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from sys import intern
+
+from dsep.errors import MAX_NESTING
+from dsep.formats.tokens import Tokens, too_deep
+from dsep.graph import Graph
+from dsep.graph.draft import CIRCLE, HEAD, NODE_KEYS, TAIL, Draft, arrow_between
+
+Attributes = dict[str, str]
+
+# Only the attributes that carry meaning are kept, so that copying defaults takes constant time.
+KEYS = {key: key for key in (*NODE_KEYS, "kind", "dir", "arrowhead", "arrowtail")}
+
+
+class Scope:
+    """One pair of braces: its nodes, its default attributes, and the chain being read in it."""
+
+    def __init__(self, outer: Scope | None = None) -> None:
+        self.members: dict[str, None] = {}
+        self.defaults: dict[str, Attributes] = dict(outer.defaults) if outer else {"node": {}, "edge": {}}
+        self.chain: list[tuple[list[str], str]] = []
+
+
+class ArrowParser:
+    """Reads statements into a `Draft`. Its tokens are words, quoted strings, arrows and signs."""
+
+    keys: Mapping[str, str] = KEYS
+    keywords: frozenset[str] = frozenset()  # Those that open a list of default attributes.
+    name_kinds: frozenset[str] = frozenset({"word", "quoted"})
+    y_sign = 1
+
+    def __init__(self, tokens: Tokens, draft: Draft) -> None:
+        self.tokens = tokens
+        self.draft = draft
+        self.described: dict[str, Attributes] = {}
+
+    def statements(self, closer: str) -> None:
+        """Reads up to the token ``closer``, and stops on it."""
+        tokens, scope = self.tokens, Scope()
+        outer: list[Scope] = []
+        while True:
+            if (group := self.opened_group(scope)) is not None:
+                if len(outer) + (closer == "}") >= MAX_NESTING:
+                    raise too_deep(tokens.line())
+                outer.append(scope)
+                scope = group
+                continue
+            if tokens.kind in self.name_kinds:
+                is_word = tokens.kind == "word"
+                name = self.name()
+                if not scope.chain and self._setting(name, is_word, scope, not outer):
+                    continue
+                operand = self.listed_nodes(name)
+                self._enrol(operand, scope)
+            elif scope.chain:
+                raise tokens.expected(f"a name or '{{' after '{scope.chain[-1][1]}'")
+            elif tokens.kind == "}" and outer:
+                tokens.advance()
+                operand, scope = list(scope.members), outer.pop()
+                scope.members.update(dict.fromkeys(operand))
+            elif tokens.kind == ";" or tokens.kind == ",":
+                tokens.advance()
+                continue
+            elif tokens.kind == closer and not outer:
+                return
+            else:
+                raise tokens.expected("a name or '}'" if outer or closer == "}" else "a name or an arrow")
+            if tokens.kind == "arrow":
+                scope.chain.append((operand, tokens.advance()))
+            else:
+                self._end_statement(operand, scope)
+
+    def opened_group(self, scope: Scope) -> Scope | None:
+        """Reads the opening of a group, if one comes next."""
+        if self.tokens.kind != "{":
+            return None
+        self.tokens.advance()
+        return Scope(scope)
+
+    def name(self) -> str:
+        kind, text = self.tokens.kind, self.tokens.advance()
+        return intern(text if kind == "word" else text[1:-1].replace('\\"', '"'))
+
+    def listed_nodes(self, first: str) -> list[str]:
+        """The nodes of one end of an arrow, of which the first name has been read."""
+        return [first]
+
+    def join(self, lefts: list[str], arrow: str, rights: list[str], own: Attributes, scope: Scope) -> None:
+        if own or scope.defaults["edge"]:
+            arrow = drawn_arrow(arrow, scope.defaults["edge"] | own)
+        if len(lefts) == 1 and len(rights) == 1:
+            self.draft.join(lefts[0], arrow, rights[0])
+        else:
+            self.draft.join_all(lefts, arrow, rights)
+
+    def finish(self) -> Graph:
+        for node, attributes in self.described.items():
+            self.draft.describe(node, attributes, self.y_sign)
+        return self.draft.finish()
+
+    def _setting(self, name: str, is_word: bool, scope: Scope, is_outermost: bool) -> bool:
+        """Reads the rest of ``name = value`` or ``node [defaults]``, if the statement is one."""
+        if self.tokens.kind == "=":
+            target, attributes = "graph", {name.lower(): self._value()}
+        elif self.tokens.kind == "[" and is_word and name.lower() in self.keywords:
+            target, attributes = name.lower(), self._attributes()
+        else:
+            return False
+        if target != "graph":
+            scope.defaults[target] = scope.defaults[target] | attributes
+        elif is_outermost and "kind" in attributes:
+            self.draft.declare(attributes["kind"])
+        return True
+
+    def _enrol(self, names: list[str], scope: Scope) -> None:
+        for name in names:
+            scope.members[name] = None
+            if name not in self.draft.nodes:
+                self.draft.nodes[name] = None
+                if scope.defaults["node"]:
+                    self.described[name] = scope.defaults["node"]
+
+    def _end_statement(self, last: list[str], scope: Scope) -> None:
+        attributes = self._attributes() if self.tokens.kind == "[" else {}
+        if scope.chain:
+            chain, scope.chain = scope.chain, []
+            for place in range(len(chain)):
+                lefts, arrow = chain[place]
+                self.join(
+                    lefts, arrow, chain[place + 1][0] if place + 1 < len(chain) else last, attributes, scope
+                )
+        elif attributes:
+            for node in last:
+                self.described[node] = self.described.get(node, {}) | attributes
+
+    def _attributes(self) -> Attributes:
+        tokens = self.tokens
+        attributes = {}
+        while tokens.kind == "[":
+            tokens.advance()
+            while tokens.kind != "]":
+                if tokens.kind == "," or tokens.kind == ";":
+                    tokens.advance()
+                elif tokens.kind in self.name_kinds:
+                    key = self.keys.get(self.name().lower())
+                    value = self._value() if tokens.kind == "=" else "true"
+                    if key is not None:
+                        attributes[key] = value
+                else:
+                    raise tokens.expected("an attribute or ']'")
+            tokens.advance()
+        return attributes
+
+    def _value(self) -> str:
+        self.tokens.advance()
+        if self.tokens.kind not in self.name_kinds:
+            raise self.tokens.expected("a value after '='")
+        return self.name()
+
+
+def drawn_arrow(arrow: str, attributes: Mapping[str, str]) -> str:
+    """What Graphviz draws for an edge, given its ``dir``, ``arrowtail`` and ``arrowhead``.
+
+    >>> drawn_arrow("->", {"dir": "back"}), drawn_arrow("->", {"dir": "both", "arrowtail": "none"})
+    ('<-', '->')
+    """
+    default = {"->": "forward", "--": "none"}.get(arrow)
+    if default is None:
+        return arrow
+    direction = str(attributes.get("dir")).lower()
+    if direction not in ("forward", "back", "both", "none"):
+        direction = default
+
+    def mark(key: str, drawn_if: str) -> str:
+        shape = str(attributes.get(key)).lower() if key in attributes else "normal"
+        if shape == "none" or direction not in (drawn_if, "both"):
+            return TAIL
+        # A lone circle is biology's "catalyses"; tools that draw a PAG set dir=both.
+        return CIRCLE if shape == "odot" and direction == "both" else HEAD
+
+    return arrow_between(mark("arrowtail", "back"), mark("arrowhead", "forward"))

@@ -1,0 +1,49 @@
+"""Telling formats apart by how their text opens, for text with no extension or a shared one."""
+
+from __future__ import annotations
+
+import re
+
+from dsep.errors import ParseError
+
+_OPENING_CHARACTERS = 2**16
+_NAME = r'(?:[\w.]{1,200}|"[^"\n]{0,200}")'
+
+# Tried in order. Most may stand at the start of any line, since a title or comments may come first.
+_SIGNS = (
+    ("json", r'\A\s*\{\s*"[^"\n]*"\s*:'),
+    ("graphml", r"\A\s*(?=<)[\s\S]*?<(?:\w+:)?graphml\b"),
+    ("xmlbif", r"\A\s*(?=<)[\s\S]*?<BIF\b"),
+    ("dagitty", r"^[ \t]*(?:dag|c?pdag|mag|pag)\s*\{"),
+    ("tetrad", r"^[ \t]*Graph Nodes[ \t]*:"),
+    ("dot", rf"^[ \t]*(?:strict\s+)?(?:di)?graph(?:\s+{_NAME}|{_NAME}(?<=\"))?\s*\{{"),
+    ("gml", r"(?:^|(?<=[\"\d][ \t]))[ \t]{0,80}graph\s*\[\s*(?:\#.*\s*)?\w+[\s\[]+[^\s=]"),
+    ("bif", r"^[ \t]*network\b[^{}<>\n]{0,200}\s*\{"),
+    ("bnet", r"^[ \t]*targets[ \t]*,[ \t]*(?:factors|functions)\b"),
+    ("bnlearn", r"\A\s*(?:\[1\]\s+(?=[\"']))?[\"']?\[[^\[\]\n]+\]\s*(?:\[|[\"']?\s*\Z)"),
+    ("scm", r"^[^\W\d][\w, \t]*~[ \t]*\w+[ \t]*\("),
+)
+_EQUATION = r"(?m)^[ \t]*(?!bb\b)[^\W\d]\w*[ \t]*(?::[^=\n]+)?="
+_DAGITTY_MARK = r"->|<-|--|@-|\s@-?[\d.]|\[|[→←↔]|(?i:\b(?:dag|c?pdag|mag|pag))\s*\{"
+
+
+def format_of_text(text: str) -> str:
+    """The name of the format that the text opens like. It is dagitty unless there is a sign of another.
+
+    >>> format_of_text("digraph { a -> b }"), format_of_text("[a][b|a]"), format_of_text("a -> b")
+    ('dot', 'bnlearn', 'dagitty')
+    """
+    opening = text[:_OPENING_CHARACTERS].lstrip("\ufeff").replace("\r", "\n")
+    if re.fullmatch(r"[\w .;<>-]*", opening):
+        return "dagitty"  # Arrows typed inline, which need not wait for the patterns to compile.
+    for name, sign in _SIGNS:
+        if re.search(sign, opening, re.IGNORECASE | re.MULTILINE):
+            return name
+    if opening.lstrip().startswith("<"):
+        raise ParseError("this XML is neither GraphML nor XMLBIF: it has no <graphml> or <BIF> element")
+    uncommented = re.sub(r"#.*", "", opening)
+    if re.search(_DAGITTY_MARK, uncommented):
+        return "dagitty"
+    if re.search(_EQUATION, uncommented):
+        return "scm"
+    return "csv" if re.search(r"\S *[\t,] *\S.*\n", uncommented) else "dagitty"

@@ -1,0 +1,50 @@
+"""A graph's nodes and edges as text, for the writers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+
+from dsep.errors import GraphError
+from dsep.graph import Graph
+from dsep.statements import Node
+
+CONTROL = r"[\x00-\x1f\x7f]"
+# In DOT and dagitty a backslash escapes only a quote, so one that precedes a quote cannot be written.
+DANGLING_BACKSLASH = r'(?<!\\)(?:\\\\)*\\(?:["\n]|\Z)'
+
+
+def spelled(graph: Graph, format: str, spell: Callable[[str], str] = str, unfit: str = "") -> dict[Node, str]:
+    """Each node as ``spell`` writes it. Names that match ``unfit``, or that print alike, are refused."""
+    is_unfit = re.compile(unfit).search if unfit else None
+    owners: dict[str, Node] = {}
+    for node in graph.nodes:
+        text = str(node)
+        if owners.setdefault(text, node) is not node:
+            raise GraphError(
+                f"{format} would make one node of {owners[text]!r} and {node!r}; json keeps both"
+            )
+        if is_unfit is not None and is_unfit(text):
+            raise GraphError(f"{format} cannot hold the name {text!r}; json can")
+    return {node: spell(text) for text, node in owners.items()}
+
+
+def arrows(graph: Graph) -> Iterator[tuple[Node, str, Node]]:
+    """Every edge, as its two ends with its arrow between them."""
+    for arrow, edges in (("->", graph.directed), ("<->", graph.bidirected), ("--", graph.undirected)):
+        for left, right in edges:
+            yield left, arrow, right
+
+
+def decimal(value: float) -> str:
+    """A number with all its digits and no exponent, which dagitty, GML and TeX would misread.
+
+    >>> decimal(1e-7), decimal(2.0)
+    ('0.0000001', '2.0')
+    """
+    text = repr(value + 0.0)
+    if "e" in text:
+        from decimal import Decimal
+
+        text = format(Decimal(text), "f")
+    return text if "." in text else text + ".0"

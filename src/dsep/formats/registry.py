@@ -1,0 +1,73 @@
+"""The table of formats: their names, their extensions, and what each can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from dsep.errors import unknown_name
+from dsep.graph.graph import ROLES
+
+# What a graph can have beyond its nodes and arrows. Each is an attribute of `Graph`.
+FEATURES = ("bidirected", "undirected", "mag", *ROLES, "positions")
+
+_ALL = frozenset(FEATURES)
+_ARROWS: frozenset[str] = frozenset()
+
+
+class Format(NamedTuple):
+    """One format. ``keeps`` holds `FEATURES`, and "equations" if the format can hold a model."""
+
+    name: str
+    extensions: tuple[str, ...]
+    module: str
+    keeps: frozenset[str]
+    readable: bool = True
+    writable: bool = True
+    needs_model: bool = False
+
+    def function(self, name: str) -> Callable[..., Any]:
+        function: Callable[..., Any] = getattr(import_module(f"dsep.formats.{self.module}"), name)
+        return function
+
+
+def _model_format(name: str, *extensions: str) -> Format:
+    return Format(name, extensions, name, frozenset({"equations"}), needs_model=True)
+
+
+FORMATS = {
+    entry.name: entry
+    for entry in (
+        Format("dagitty", (".dagitty", ".dag"), "dagitty", _ALL),
+        Format("dagitty-old", (), "dagitty_old", _ALL - {"undirected", "mag", "selected"}),
+        Format("dot", (".dot", ".gv"), "dot", _ALL),
+        Format("graphml", (".graphml",), "graphml", _ALL),
+        Format("gml", (".gml",), "gml", _ALL),
+        Format("tetrad", (".tetrad",), "tetrad", frozenset({"bidirected", "undirected", "mag", "latent"})),
+        Format("sif", (".sif",), "sif", _ARROWS),
+        Format("csv", (".csv",), "table", _ARROWS),
+        Format("tsv", (".tsv", ".tab"), "table", _ARROWS),
+        Format("edges", (".edges", ".edgelist"), "table", _ARROWS),
+        Format("matrix", (), "table", _ARROWS),
+        Format("matrix-transposed", (), "table", _ARROWS),
+        Format("bnlearn", (".bnlearn",), "bnlearn", _ARROWS, writable=False),
+        _model_format("bif", ".bif"),
+        _model_format("xmlbif", ".xmlbif", ".bifxml", ".xbif"),
+        _model_format("bnet", ".bnet"),
+        _model_format("scm", ".scm"),
+        Format("json", (".json",), "json", _ALL | {"equations"}),
+        Format("mermaid", (".mmd", ".mermaid"), "mermaid", _ALL - {"positions"}, readable=False),
+        Format("tikz", (".tex", ".tikz"), "tikz", _ALL, readable=False),
+    )
+}
+BY_EXTENSION = {extension: entry for entry in FORMATS.values() for extension in entry.extensions}
+
+
+def format_named(name: str) -> Format:
+    """The format with this name or extension, in any letter case."""
+    word = str(name).strip().lower().removeprefix(".")
+    entry = FORMATS.get(word) or BY_EXTENSION.get(f".{word}")
+    if entry is None:
+        raise unknown_name(name, FORMATS, "format")
+    return entry
