@@ -171,7 +171,7 @@ def drawn_arrow(arrow: str, attributes: Mapping[str, str]) -> str:
     default = {"->": "forward", "--": "none"}.get(arrow)
     if default is None:
         return arrow
-    direction = str(attributes.get("dir")).lower()
+    direction = str(attributes.get("dir", default)).lower()
     if direction not in ("forward", "back", "both", "none"):
         direction = default
 

@@ -27,7 +27,7 @@ _SHORT_KEYS |= {"u": "latent", "l": "latent", "a": "adjusted", "s": "selected"}
 
 _OLD_STYLE = r"(?m)^[ \t]*[^\s\[\]{}<>]+[ \t]+[1AEOU]+(?:[ \t]+@\S+)?[ \t]*$"
 _EDGE_LINE = r'(?m)^[ \t]*(?:[\w.]+|"[^"\n]*")(?:[ \t]*<?->[ \t]*(?:[\w.]+|"[^"\n]*"))+[ \t;]*(?:\[.*)?\}?$'
-_LOOSE_WORDS = r"(?m)^[ \t]*[\w.:-]*\w[\w.:]*(?<!-)(?:[ \t,]+\w[\w.:]*(?:-\w+)*)+[ \t,]*$"
+_LOOSE_WORDS = r"(?m)^(?!.*--)[ \t]*\w[\w.:-]*(?:[ \t,]+\w[\w.:-]*)+[ \t,]*$"
 
 
 class _Parser(ArrowParser):
