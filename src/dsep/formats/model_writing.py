@@ -1,0 +1,26 @@
+"""What the writers of models share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dsep.errors import ModelError
+from dsep.models.model import Model
+from dsep.statements import Node
+
+
+def model_to_write(obj: object, format: str) -> Model:
+    if not isinstance(obj, Model):
+        raise ModelError(
+            f"{format} holds equations or tables, and a bare graph has none; write it as dagitty or JSON"
+        )
+    return obj
+
+
+def text_names(names: Iterable[Node], format: str) -> list[str]:
+    """Names or values as text. Refuses two that would become one, such as 1 and "1"."""
+    by_text: dict[str, Node] = {}
+    for name in names:
+        if by_text.setdefault(str(name), name) is not name:
+            raise ModelError(f"{format} cannot tell {by_text[str(name)]!r} from {name!r}")
+    return list(by_text)

@@ -1,0 +1,31 @@
+"""Models: equations with independent noises, loops allowed, and the exact questions to ask of them.
+
+Building a model and using its graph imports neither NumPy nor a SAT solver.
+"""
+
+from dsep.models.model import Model
+from dsep.models.noises import bernoulli, categorical, normal, uniform
+from dsep.models.questions import (
+    discretize,
+    distribution,
+    dynamics,
+    independent,
+    sample,
+    solutions,
+    solvability,
+)
+
+__all__ = [
+    "Model",
+    "bernoulli",
+    "categorical",
+    "discretize",
+    "distribution",
+    "dynamics",
+    "independent",
+    "normal",
+    "sample",
+    "solutions",
+    "solvability",
+    "uniform",
+]

@@ -1,0 +1,1 @@
+"""Exact algorithms for models whose variables take finitely many values."""

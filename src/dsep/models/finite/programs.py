@@ -1,0 +1,166 @@
+"""An equation as a circuit of small lookup tables over value indices.
+
+SAT encoding, contraction, sampling and simulation all read this one form, so none of them knows
+the expression language, and none needs a table over all of an equation's inputs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import product, starmap
+from math import prod
+from typing import Any, NamedTuple
+
+from dsep.errors import LimitError
+from dsep.models.arithmetic import Outcome, look_up, operate
+from dsep.models.expressions import ARITY, Expression
+from dsep.models.values import Value
+from dsep.statements import Node
+
+MAX_CELLS = 2**21
+_SMALL = 64
+
+
+class Step(NamedTuple):
+    """One table. Its result is below ``size``; the last of ``wires`` changes fastest in ``table``."""
+
+    wires: tuple[int, ...]
+    shape: tuple[int, ...]
+    table: tuple[int, ...]
+    size: int
+
+
+# The wires are the equation's inputs, then each step's result. The last step gives the equation's.
+Program = list[Step]
+
+# A subexpression: its wire (-1 for a constant), and its outcome for each index on that wire.
+# A function of one wire only relabels the outcomes, and so costs no step.
+_Signal = tuple[int, tuple[Outcome, ...]]
+_Operation = str | Callable[..., Outcome]
+
+
+def run(program: Program, inputs: list[Any]) -> int:
+    """The index that a program gives for the indices of its inputs. It appends to ``inputs``."""
+    result = 0
+    for wires, shape, table, _ in program:
+        cell = 0
+        for wire, size in zip(wires, shape, strict=True):
+            cell = cell * size + inputs[wire]
+        result = table[cell]
+        inputs.append(result)
+    return result
+
+
+def lower(
+    expression: Expression, inputs: Sequence[Node], ranges: Mapping[Node, Sequence[Value]]
+) -> tuple[Program, tuple[Outcome, ...]]:
+    """An expression's program, and the outcome that each of its results stands for.
+
+    Some of those outcomes may be impossible, when an input is read more than once.
+    """
+    leaves: dict[Node, _Signal] = {each: (wire, tuple(ranges[each])) for wire, each in enumerate(inputs)}
+    builder = _Builder(len(inputs))
+    nodes = expression.walk()
+    moduli = {
+        id(node.args[0]): node.args[1].value for node in nodes if node.op == "%" and _is_sum_modulo(node)
+    }
+    signals: list[_Signal] = []
+    for node in nodes:
+        op = node.op
+        if op == "name":
+            signals.append(leaves[node.value])
+        elif op == "constant":
+            signals.append((-1, (node.value,)))
+        else:
+            start = len(signals) - len(node.args)
+            if op == "lookup":
+                result = builder.combine(partial(look_up, node.value), signals[start:])
+            elif ARITY[op] is None:
+                step = _modulo(moduli[id(node)]) if id(node) in moduli and _occurs_once(node, nodes) else op
+                result = signals[start]
+                for arg in signals[start + 1 :]:
+                    result = builder.combine(step, [result, arg])
+            else:
+                result = builder.combine(op, signals[start:])
+            signals[start:] = [result]
+    return builder.finish(*signals[0])
+
+
+def with_results(program: Program, outcomes: Sequence[Outcome], values: Sequence[Value]) -> Program:
+    """The program with its result as an index into ``values``. Other outcomes must be impossible."""
+    index_of: dict[Outcome, int] = {value: index for index, value in enumerate(values)}
+    indices = [index_of.get(outcome, 0) for outcome in outcomes]
+    wires, shape, table, _ = program[-1]
+    return [*program[:-1], Step(wires, shape, tuple([indices[result] for result in table]), len(values))]
+
+
+def _is_sum_modulo(node: Expression) -> bool:
+    """Whether this is ``(a + b + ...) % k``, whose partial sums can be kept below ``k``."""
+    total, modulus = node.args
+    return (
+        total.op == "+" and modulus.op == "constant" and isinstance(modulus.value, int) and modulus.value > 0
+    )
+
+
+def _occurs_once(node: Expression, nodes: list[Expression]) -> bool:
+    # A tree built in code may use one sum object both inside a remainder and outside it.
+    return len(node.args) > 8 and sum(other is node for other in nodes) == 1
+
+
+@lru_cache(64)
+def _modulo(modulus: int) -> Callable[..., Outcome]:
+    return lambda left, right: operate("%", operate("+", left, right), modulus)
+
+
+def _tabulate(op: _Operation, *axes: tuple[Outcome, ...]) -> tuple[tuple[int, ...], tuple[Outcome, ...]]:
+    """The table of an operation on independent wires, and the distinct outcomes that it indexes."""
+    results = list(starmap(partial(operate, op) if isinstance(op, str) else op, product(*axes)))
+    index_of = {outcome: index for index, outcome in enumerate(dict.fromkeys(results))}
+    return tuple(map(index_of.__getitem__, results)), tuple(index_of)
+
+
+_tabulate_small = lru_cache(4096)(_tabulate)
+
+
+class _Builder:
+    def __init__(self, inputs: int) -> None:
+        self.inputs = inputs
+        self.steps: Program = []
+        self.cells = 0
+
+    def combine(self, op: _Operation, args: list[_Signal]) -> _Signal:
+        shape = {wire: len(outcomes) for wire, outcomes in args if wire >= 0}
+        cells = prod(shape.values())
+        if cells > _SMALL:
+            self.cells += cells
+            if self.cells > MAX_CELLS:
+                raise LimitError(
+                    f"its operators combine more than {MAX_CELLS:,} pairs of values, which is the limit"
+                )
+        if len(shape) == sum(wire >= 0 for wire, _ in args):
+            tabulate = _tabulate if cells > _SMALL or isinstance(op, partial) else _tabulate_small
+            table, outcomes = tabulate(op, *[axis for _, axis in args])
+        else:
+            table, outcomes = _tabulate(
+                _on_shared_wires(op, args, list(shape)), *map(tuple, map(range, shape.values()))
+            )
+        if len(shape) <= 1:
+            return next(iter(shape), -1), tuple([outcomes[index] for index in table])
+        self.steps.append(Step(tuple(shape), tuple(shape.values()), table, len(outcomes)))
+        return self.inputs + len(self.steps) - 1, outcomes
+
+    def finish(self, wire: int, outcomes: tuple[Outcome, ...]) -> tuple[Program, tuple[Outcome, ...]]:
+        if wire < self.inputs:
+            wires, shape = ((wire,), (len(outcomes),)) if wire >= 0 else ((), ())
+            return [Step(wires, shape, tuple(range(len(outcomes))), len(outcomes))], outcomes
+        return self.steps, outcomes
+
+
+def _on_shared_wires(op: _Operation, args: list[_Signal], wires: list[int]) -> Callable[..., Outcome]:
+    """An operation as a function of the indices on its wires, when some arguments share one."""
+    function = partial(operate, op) if isinstance(op, str) else op
+    places = [(wires.index(wire) if wire >= 0 else None, outcomes) for wire, outcomes in args]
+    return lambda *indices: function(
+        *[outcomes[0 if place is None else indices[place]] for place, outcomes in places]
+    )

@@ -1,0 +1,82 @@
+"""The distributions that a noise can have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from dsep.errors import ModelError
+from dsep.models.values import Number, Value, distinct_values, exact_number, range_text, value_text
+
+
+@dataclass(frozen=True, slots=True)
+class Categorical:
+    """A finite noise. Only the values of positive probability are kept."""
+
+    values: tuple[Value, ...]
+    probabilities: tuple[Number, ...]
+
+    def __str__(self) -> str:
+        if self.values == (0, 1):
+            chance = self.probabilities[1]
+            return f"bernoulli({'1/2' if 2 * chance == 1 else value_text(chance)})"
+        if len(set(self.probabilities)) == 1:
+            return f"uniform({range_text(self.values).strip('{}')})"
+        pairs = zip(self.values, self.probabilities, strict=True)
+        return f"categorical({', '.join(f'{value_text(value)}: {value_text(p)}' for value, p in pairs)})"
+
+
+@dataclass(frozen=True, slots=True)
+class Normal:
+    """A Gaussian noise, by its exact mean and standard deviation."""
+
+    mean: Number
+    sd: Number
+
+    def __str__(self) -> str:
+        return f"normal({value_text(self.mean)}, {value_text(self.sd)})"
+
+
+Noise = Categorical | Normal
+
+
+def categorical(probabilities: Mapping[Any, Any]) -> Categorical:
+    """A noise that takes each key with its probability. These must sum to 1."""
+    values = distinct_values(probabilities.keys(), "the noise")
+    chances = [exact_number(chance, "a probability") for chance in probabilities.values()]
+    for chance in chances:
+        if not 0 <= chance <= 1:
+            raise ModelError(f"a probability lies between 0 and 1, and {value_text(chance)} does not")
+    total = sum(chances)
+    # Python's 1/3 is already rounded, so floats cannot be held to an exact sum.
+    slack = 1e-9 if any(isinstance(chance, float) for chance in probabilities.values()) else 0
+    if abs(total - 1) > slack:
+        hint = "; write a third as 1/3" if abs(total - 1) < 0.02 else ""
+        raise ModelError(f"the probabilities sum to {value_text(total)}, not 1{hint}")
+    kept = {value: Fraction(chance, total) for value, chance in zip(values, chances, strict=True) if chance}
+    return Categorical(tuple(kept), tuple(kept.values()))
+
+
+def bernoulli(p: Any) -> Categorical:
+    """A noise that is 1 with probability ``p``, and otherwise 0."""
+    chance = exact_number(p, "a probability")
+    if not 0 <= chance <= 1:
+        raise ModelError(f"a probability lies between 0 and 1, and {value_text(chance)} does not")
+    return categorical({0: 1 - chance, 1: chance})
+
+
+def uniform(*values: Any) -> Categorical:
+    """A noise that takes each of the listed values equally often."""
+    whole = len(values) == 1 and isinstance(values[0], Iterable) and not isinstance(values[0], str)
+    listed = distinct_values(values[0] if whole else values, "the noise")
+    return Categorical(listed, (Fraction(1, len(listed)),) * len(listed))
+
+
+def normal(mean: Any = 0, sd: Any = 1) -> Normal:
+    """A Gaussian noise. A model that has one is continuous: its variables are real."""
+    noise = Normal(exact_number(mean, "a mean"), exact_number(sd, "a standard deviation"))
+    if noise.sd <= 0:
+        raise ModelError(f"a standard deviation must be above 0, and {value_text(noise.sd)} is not")
+    return noise

@@ -1,0 +1,127 @@
+"""A model as plain data for JSON, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from math import inf, nan
+from typing import TYPE_CHECKING, Any
+
+from dsep.errors import Error, ModelError
+from dsep.models.expressions import Expression, from_postfix
+from dsep.models.noises import Noise, Normal, categorical, normal
+from dsep.models.tables import Cell, Table, as_cell, packed
+from dsep.models.values import distinct_values, exact_number
+from dsep.statements import Node
+
+if TYPE_CHECKING:
+    from dsep.models.model import Model
+
+
+def model_to_dict(model: Model) -> dict[str, Any]:
+    """Expressions are flat, in postfix order, so that no reader has to recurse."""
+    variables = []
+    for variable, equation in model.equations.items():
+        record = {"name": _encode(variable)}
+        if not model.is_continuous:
+            record["values"] = _encode(model.values[variable])
+        if isinstance(equation, Table):
+            record["parents"] = _encode(equation.parents)
+            record["table"] = [_encode_cell(cell) for cell in equation.cells]
+        else:
+            record["equation"] = [_encode_node(node) for node in equation.walk()]
+        if variable in model.positions:
+            record["position"] = list(model.positions[variable])
+        variables.append(record)
+    noises = [{"name": _encode(name), **_encode_noise(noise)} for name, noise in model.noises.items()]
+    return {"variables": variables, "noises": noises}
+
+
+def arguments_from_dict(data: Any) -> tuple[dict[Node, Any], ...]:
+    """The equations, noises, values and positions in a model's record."""
+    equations: dict[Node, Any] = {}
+    noises: dict[Node, Any] = {}
+    values, positions = {}, {}
+    where = "the model"
+    try:
+        for kind, into in (("noises", noises), ("variables", equations)):
+            for number, record in enumerate(_list(data[kind]), 1):
+                where = f"entry {number} of the model's {kind}"
+                name = _decode(record["name"])
+                if name in into:
+                    raise ModelError(f"{name!r} is defined twice")
+                into[name] = _decode_noise(record) if kind == "noises" else _decode_equation(record)
+                if kind == "variables" and "values" in record:
+                    values[name] = _decode(_list(record["values"]))
+                if kind == "variables" and "position" in record:
+                    positions[name] = tuple(map(float, _list(record["position"])))
+            where = "the model"
+    except Error as error:
+        raise type(error)(f"{where}: {error}") from None
+    except KeyError as error:
+        raise ModelError(f"{where} has no {error}") from None
+    except (TypeError, ValueError, IndexError, OverflowError, RecursionError):
+        raise ModelError(f"{where} is malformed") from None
+    return equations, noises, values, positions
+
+
+def _list(item: Any) -> list[Any]:
+    if not isinstance(item, list):
+        raise ModelError(f"expected a list, not {item!r:.60}")
+    return item
+
+
+def _encode(item: Any) -> Any:
+    if isinstance(item, Fraction):
+        return {"fraction": str(item)}
+    if isinstance(item, tuple):
+        return [_encode(part) for part in item]
+    if item is None or isinstance(item, str | int) or (isinstance(item, float) and abs(item) < inf):
+        return item
+    raise ModelError(f"cannot save the name {item!r}: JSON holds strings, numbers and tuples of them")
+
+
+def _decode(item: Any) -> Any:
+    if isinstance(item, Mapping):
+        return exact_number(item["fraction"], "a fraction")
+    return tuple(_decode(part) for part in item) if isinstance(item, list) else item
+
+
+def _encode_cell(cell: Cell) -> Any:
+    return str(cell) if isinstance(cell, Fraction) else cell if abs(cell) < inf else None
+
+
+def _encode_node(node: Expression) -> list[Any]:
+    if node.op == "lookup":
+        return [node.op, len(node.args), [_encode((*key, result)) for key, result in node.value.items()]]
+    return [node.op, len(node.args) or _encode(node.value)]
+
+
+def _encode_noise(noise: Noise) -> dict[str, Any]:
+    if isinstance(noise, Normal):
+        return {"mean": str(noise.mean), "sd": str(noise.sd)}
+    return {"values": _encode(noise.values), "probabilities": list(map(str, noise.probabilities))}
+
+
+def _decode_noise(record: Any) -> Noise:
+    if "mean" in record:
+        return normal(record["mean"], record["sd"])
+    values = distinct_values(_decode(_list(record["values"])), "the noise")
+    return categorical(dict(zip(values, _list(record["probabilities"]), strict=True)))
+
+
+def _decode_equation(record: Any) -> Expression | Table:
+    if "table" in record:
+        cells = [
+            nan if cell is None else cell if type(cell) is float else as_cell(cell)
+            for cell in _list(record["table"])
+        ]
+        return Table(_decode(_list(record["parents"])), packed(cells))
+    nodes: list[tuple[str, int, Any]] = []
+    for node in map(_list, _list(record["equation"])):
+        if node[0] in ("constant", "name"):
+            nodes.append((node[0], 0, _decode(node[1])))
+        else:
+            rows = _decode(_list(node[2])) if node[0] == "lookup" else ()
+            nodes.append((node[0], node[1], {row[:-1]: row[-1] for row in rows}))
+    return from_postfix(nodes)
