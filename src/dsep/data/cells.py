@@ -26,6 +26,11 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+def lines_of(text: str, start: int = 0) -> Iterator[str]:
+    """Each line with its end, which is any of the three that systems write."""
+    return (match[0] for match in _LINE.finditer(text, start))
+
+
 def split_rows(text: str, separator: str | None = None) -> Iterator[Row]:
     r"""The rows that hold anything, each cell without its quotes and outer spaces.
 
@@ -37,7 +42,7 @@ def split_rows(text: str, separator: str | None = None) -> Iterator[Row]:
     separator = separator or find_separator(text)
     hint = _SEPARATOR_HINT.match(text)
     start = hint.end() if hint else int(text.startswith("\ufeff"))
-    lines: Iterator[str] = (match[0] for match in _LINE.finditer(text, start))
+    lines = lines_of(text, start)
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
