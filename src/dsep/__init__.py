@@ -24,7 +24,7 @@ from dsep.errors import (
 )
 from dsep.graph import Graph
 from dsep.results import Displayable
-from dsep.separation.queries import d_separated, separated, sigma_separated
+from dsep.separation.queries import d_separated, reachable, separated, sigma_separated
 from dsep.statements import Statement
 
 if TYPE_CHECKING:
@@ -53,7 +53,6 @@ if TYPE_CHECKING:
     from dsep.separation.oracle import Oracle
     from dsep.separation.paths import paths
     from dsep.separation.projection import latent_projection
-    from dsep.separation.reach import reachable
     from dsep.separation.separators import (
         is_minimal_separator,
         minimal_separator,
@@ -137,7 +136,6 @@ _LAZY = {
     "separation.oracle": "Oracle",
     "separation.paths": "paths",
     "separation.projection": "latent_projection",
-    "separation.reach": "reachable",
     "separation.separators": "is_minimal_separator minimal_separator minimal_separators minimum_separator",
     "separation.verdict": "explain",
 }

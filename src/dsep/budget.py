@@ -42,6 +42,11 @@ class Budget:
             return budget
         return cls(DEFAULT_SECONDS if budget is None else budget)
 
+    @classmethod
+    def for_listing(cls, budget: Budget | float | None) -> Budget:
+        """As `of`, but with no deadline by default: the reader of a lazy listing decides when to stop."""
+        return cls.of(float("inf") if budget is None else budget)
+
     @property
     def remaining(self) -> float:
         return max(0.0, self._deadline - monotonic())

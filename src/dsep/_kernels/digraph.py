@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 
 Ints = Any  # array("i") in Python; a typed view of it when compiled.
-Flags = Any  # Likewise for a bytearray, one byte a node.
 
 UP = 0
 DOWN = 1
+EITHER = 2
 
 
 def filled(length: int, value: int) -> Ints:
@@ -53,27 +53,70 @@ class Digraph:
     def children(self, node: int) -> list[int]:
         return self.neighbours(2 * node + 1)
 
-    def closure(self, seeds: Iterable[int], direction: int, barred: Flags = None) -> Flags:
-        """Flags the seeds and all their ancestors (UP) or descendants (DOWN), never entering ``barred``."""
-        flags = bytearray(self.size)
-        seen = flags
-        stack = filled(self.size, 0)
-        top = 0
+    def closure(self, seeds: Iterable[int], direction: int, barred: Ints = None) -> Ints:
+        """The seeds and their ancestors (UP), descendants (DOWN) or connected parts (EITHER).
+
+        No ``barred`` node is entered. The array holds 0 for a node that is not reached, and otherwise
+        1 + its nearest seed.
+        """
+        result = filled(self.size, 0)
+        source = result
+        queue = filled(self.size, 0)
+        head = tail = 0
         for node in seeds:
-            if not seen[node]:
-                seen[node] = 1
-                stack[top] = node
-                top += 1
-        while top:
-            top -= 1
-            segment = 2 * stack[top] + direction
-            for at in range(self.starts[segment], self.starts[segment + 1]):
+            if not source[node]:
+                source[node] = node + 1
+                queue[tail] = node
+                tail += 1
+        while head < tail:
+            current = queue[head]
+            head += 1
+            first = self.starts[2 * current + (direction & 1)]
+            for at in range(first, self.starts[2 * current + 1 + min(direction, 1)]):
                 node = self.ends[at]
-                if not seen[node] and (barred is None or not barred[node]):
-                    seen[node] = 1
-                    stack[top] = node
-                    top += 1
-        return flags
+                if not source[node] and (barred is None or not barred[node]):
+                    source[node] = source[current]
+                    queue[tail] = node
+                    tail += 1
+        return result
+
+    def border(self, seeds: list[int], region: Ints) -> list[int]:
+        """The nodes of a flagged region at which routes from the seeds, in any direction, enter it."""
+        outside = self.closure(seeds, EITHER, region)
+        entries = []
+        for node in range(self.size):
+            if region[node]:
+                for at in range(self.starts[2 * node], self.starts[2 * node + 2]):
+                    if outside[self.ends[at]]:
+                        entries.append(node)
+                        break
+        return entries
+
+    def arrows(self, cut_from: Ints = None, cut_into: Ints = None) -> tuple[Ints, Ints]:
+        """Tails and heads of all arrows but those from a flagged node (into a flagged one, if given)."""
+        all_tails, all_heads = filled(len(self.ends) // 2, 0), filled(len(self.ends) // 2, 0)
+        tails, heads = all_tails, all_heads
+        count = 0
+        for node in range(self.size):
+            cutting = cut_from is not None and cut_from[node] != 0
+            for at in range(self.starts[2 * node + 1], self.starts[2 * node + 2]):
+                if not (cutting and (cut_into is None or cut_into[self.ends[at]])):
+                    tails[count], heads[count] = node, self.ends[at]
+                    count += 1
+        return all_tails[:count], all_heads[:count]
+
+    def flags(self, nodes: Iterable[int]) -> Ints:
+        """An array with 1 at each of these nodes and 0 elsewhere."""
+        result = filled(self.size, 0)
+        flags = result
+        for node in nodes:
+            flags[node] = 1
+        return result
+
+
+def flagged(flags: Ints, also: Ints = None) -> list[int]:
+    """The nodes at which ``flags``, and ``also`` if given, are not 0."""
+    return [node for node in range(len(flags)) if flags[node] and (also is None or also[node])]
 
 
 def drop_repeats(size: int, tails: Ints, heads: Ints, unordered: bool) -> int:

@@ -1,12 +1,12 @@
 cimport cython
 
-from dsep._kernels.digraph cimport Digraph, FlagView, IntView
+from dsep._kernels.digraph cimport Digraph, IntView
 
 @cython.locals(loop_of=IntView, order=IntView, lowest=IntView, waiting=IntView, path=IntView, place=IntView,
                cursor=IntView, loops=int, placed=int, waiting_count=int, is_loop=bint)
 cpdef tuple find_loops(Digraph graph)
 
-@cython.locals(above=FlagView, below=FlagView, block_of=IntView, stack=IntView, root=int, node=int)
+@cython.locals(above=IntView, below=IntView, block_of=IntView, stack=IntView, root=int, node=int)
 cpdef tuple find_blocks(Digraph graph, IntView loop_of)
 
 @cython.locals(tails=IntView, heads=IntView, last_tail=IntView)

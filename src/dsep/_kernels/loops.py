@@ -5,7 +5,7 @@ A *grouping* is an array that gives each node its group's number, counted from 1
 
 from __future__ import annotations
 
-from dsep._kernels.digraph import DOWN, UP, Digraph, Ints, filled
+from dsep._kernels.digraph import DOWN, UP, Digraph, Ints, filled, flagged
 
 
 def find_loops(graph: Digraph) -> tuple[Ints, int, Ints]:
@@ -62,7 +62,7 @@ def find_blocks(graph: Digraph, loop_of: Ints) -> tuple[Ints, int]:
 
     A block is a connected part of the nodes that are both an ancestor and a descendant of a loop.
     """
-    members = [node for node in range(graph.size) if loop_of[node]]
+    members = flagged(loop_of)
     above, below = graph.closure(members, UP), graph.closure(members, DOWN)
     grouping = filled(graph.size, 0)
     block_of = grouping

@@ -20,9 +20,11 @@ cdef class Search:
     cdef inline bint is_open_gate(self, int node) noexcept nogil
 
     @cython.locals(tail=int, waiting=int, ways=int, bits=int, parents=int, children=int, meeting=int)
-    cdef inline int step(self, int side) noexcept nogil
+    cdef inline bint step(self, int side) noexcept nogil
     cdef bint connected(self) noexcept nogil
-    cdef int spread(self) noexcept nogil
+
+    @cython.locals(place=int)
+    cdef list spread(self)
 
 @cython.final
 cdef class Engine:
@@ -33,3 +35,11 @@ cdef class Engine:
     @cython.locals(search=Search)
     cdef Search take(self)
     cdef int give(self, Search search) except -1
+    cpdef bint connected(self, list x, list y, list given) except -1
+
+    @cython.locals(node=int)
+    cpdef list reached(self, list x, list given)
+
+    @cython.locals(met=IntView)
+    cpdef list stopping_points(self, list x, list y, list given)
+    cdef Search _loaded(self, list x, list y, list given)

@@ -8,7 +8,7 @@ parents. The search grows from both ends, always on the side with fewer edges wa
 
 from __future__ import annotations
 
-from dsep._kernels.digraph import Digraph, Ints, filled
+from dsep._kernels.digraph import DOWN, Digraph, Ints, filled, flagged
 
 # A node's mark is the query's stamp plus these bits. Marks below the stamp are stale, so nothing
 # is cleared between queries.
@@ -45,6 +45,53 @@ class Engine:
 
     def give(self, search: Search) -> None:
         self.idle.append(search)
+
+    def connected(self, x: list[int], y: list[int], given: list[int]) -> bool:
+        """Whether an open walk joins two disjoint sets of nodes."""
+        search = self._loaded(x, y, given)
+        answer = search.connected()
+        self.give(search)
+        return answer
+
+    def reached(self, x: list[int], given: list[int]) -> list[int]:
+        """The nodes outside ``x`` and ``given`` that are connected to ``x``, hidden ones included."""
+        search = self._loaded(x, [], given)
+        reached = search.spread()
+        shut = set()
+        if search.gated:
+            for node in reached:
+                if search.gate_of[node] and not search.is_open_gate(node):
+                    shut.add(search.gate_of[node])
+        self.give(search)
+        if not shut:
+            return reached
+        # A gate above neither x nor an observed node opens just for the targets below it, and has no
+        # observed node below it to stop a walk on its way down to them.
+        seeds = [node for node in flagged(self.gate_of) if self.gate_of[node] in shut]
+        return list(set(reached).union(flagged(self.graph.closure(seeds, DOWN))))
+
+    def stopping_points(self, x: list[int], y: list[int], given: list[int]) -> list[int]:
+        """For separated ends, the nodes at which routes from ``y`` first meet the search from ``x``."""
+        search = self._loaded(x, [], given)
+        search.spread()
+        met = filled(search.size, 0)
+        for place in range(search.tail[0]):
+            state = search.queue[place]
+            met[state >> 1] = 1
+            for at in range(search.starts[state], search.starts[state + 1]):
+                met[search.ends[at]] = 1
+        self.give(search)
+        return self.graph.border(y, met)
+
+    def _loaded(self, x: list[int], y: list[int], given: list[int]) -> Search:
+        search = self.take()
+        for node in x:
+            search.add(node, FROM_X)
+        for node in y:
+            search.add(node, FROM_Y)
+        for node in given:
+            search.add(node, OBSERVED)
+        return search
 
 
 class Search:
@@ -119,8 +166,8 @@ class Search:
     def is_open_gate(self, node: int) -> bool:
         return self.gated and self.gate_stamps[self.gate_of[node]] == self.stamp
 
-    def step(self, side: int) -> int:
-        """Crosses the edges of one side's next state. Returns the node where it met the other, or -1."""
+    def step(self, side: int) -> bool:
+        """Crosses the edges of one side's next state. Returns whether it met the other side."""
         state = self.queue[self.head[side]]
         self.head[side] += 1
         first, last = self.starts[state], self.starts[state + 1]
@@ -134,7 +181,7 @@ class Search:
             node = self.ends[at]
             bits = max(self.marks[node] - stamp, 0)
             if bits & meeting:
-                return node
+                return True
             ways = downward if bits & OBSERVED else 3 - downward
             if self.is_open_gate(node) and not bits & OBSERVED:
                 ways = 3
@@ -149,19 +196,29 @@ class Search:
             tail += children != 0
             waiting += parents + children
         self.tail[side], self.waiting[side] = tail, waiting
-        return -1
+        return False
 
     def connected(self) -> bool:
         """Whether an open walk joins x and y."""
         while self.waiting[0] and self.waiting[1]:
-            if self.step(1 if self.waiting[1] < self.waiting[0] else 0) >= 0:
+            if self.step(1 if self.waiting[1] < self.waiting[0] else 0):
                 return True
         return False
 
-    def spread(self) -> int:
-        """Searches breadth first from x alone, until it meets y. Returns the node met, or -1."""
+    def spread(self) -> list[int]:
+        """The unobserved nodes, other than x, that an open walk from x reaches. There must be no y."""
+        sources = self.tail[0]
         while self.waiting[0]:
-            node = self.step(0)
-            if node >= 0:
-                return node
-        return -1
+            self.step(0)
+        # Only states with edges were queued, so the nodes are collected from the far ends of those.
+        for place in range(0, sources, 2):
+            self.marks[self.queue[place] >> 1] |= FROM_Y
+        reached = []
+        for place in range(self.tail[0]):
+            state = self.queue[place]
+            for at in range(self.starts[state], self.starts[state + 1]):
+                node = self.ends[at]
+                if not self.marks[node] & (FROM_Y | OBSERVED):
+                    self.marks[node] |= FROM_Y
+                    reached.append(node)
+        return reached

@@ -46,7 +46,7 @@ def stream(
     title: str | None = None,
     fields: dict[str, Any] | None = None,
 ) -> tuple[int, bool]:
-    """Prints items as they come, under ``title`` if there are any. Returns their count and whether that is all.
+    """Prints items as they come, under ``title`` if any. Returns their count and whether that is all.
 
     The JSON form is one object: ``fields``, the list under ``key``, ``count`` and ``complete``.
     """

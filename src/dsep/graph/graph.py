@@ -102,8 +102,9 @@ class Graph(Numbered, Displayable):
             if lefts or self.mag:
                 edge = " -- ".join(map(label, self.undirected[0]))
                 raise GraphError(
-                    f"cannot interpret the undirected edge {edge}: only a CPDAG may have one, and that has no "
-                    "bidirected edges. If it stands for selection, point both ends at a node marked selected"
+                    f"cannot interpret the undirected edge {edge}: only a CPDAG may have one, not a MAG or "
+                    "a graph with bidirected edges. If it stands for selection, point both ends at a node "
+                    "marked selected"
                 )
             chosen_tails, chosen_heads = orient_within_class(self.nodes, (tails, heads), undirected)
             tails, heads = tails + chosen_tails, heads + chosen_heads
@@ -177,7 +178,7 @@ class Graph(Numbered, Displayable):
         return _rebuild, (self._arguments(),)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in Numbered.__dict__.get("__annotations__", ()) and "_digraph" not in self.__dict__:
+        if name.startswith("_") and "_digraph" not in self.__dict__:
             return super().__setattr__(name, value)  # The interpreted base class is being built.
         raise AttributeError(f"a graph is immutable; use replace({name}=...) for a changed copy")
 
@@ -185,7 +186,10 @@ class Graph(Numbered, Displayable):
         raise AttributeError("a graph is immutable")
 
     def __contains__(self, node: object) -> bool:
-        return isinstance(node, Node) and node in self._index
+        try:
+            return node in self._index
+        except TypeError:
+            return False
 
     def _meaning(self) -> tuple[object, ...]:
         bidirected = frozenset(map(frozenset, self._pairs("bidirected")))

@@ -11,6 +11,10 @@ cdef class Numbered:
     cdef int find(self, name) except -2
     cdef int number_of(self, name) except -1
     cdef object members(self, nodes)
+    cpdef list indices(self, nodes)
+
+    @cython.locals(number=Py_ssize_t)
+    cpdef list names(self, indices)
 
 cdef int _enrol(dict index, name) except -1
 

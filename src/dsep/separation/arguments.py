@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from dsep.errors import QueryError
-from dsep.graph import Graph
-from dsep.statements import Node, Nodes, Statement
+from dsep.errors import GraphError, QueryError
+from dsep.graph import Edge, Graph
+from dsep.statements import Node, Nodes, Statement, braced, label
 
 
 class Query(NamedTuple):
@@ -37,6 +37,24 @@ def resolve_disjoint(graph: Graph, arguments: dict[str, Nodes]) -> list[list[int
             if argument_of.setdefault(index, argument) != argument:
                 raise overlap_error(graph.nodes[index], argument_of[index], argument)
     return resolved
+
+
+def require_oriented(graph: Graph, what: str) -> None:
+    """Refuses a CPDAG, for a question whose answer differs among the DAGs of its class."""
+    if graph.undirected:
+        raise depends_on_direction(graph.undirected[0], what)
+
+
+def depends_on_direction(edge: Edge, what: str) -> GraphError:
+    left, right = map(label, edge)
+    return GraphError(
+        f"{what} may depend on which way the edge {left} -- {right} points; give it a direction"
+    )
+
+
+def require_acyclic(graph: Graph, what: str) -> None:
+    if graph.loops:
+        raise GraphError(f"{what} needs an acyclic graph, and this has the loop {braced(graph.loops[0], 8)}")
 
 
 def empty_error(argument: str) -> QueryError:

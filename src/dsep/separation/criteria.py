@@ -37,31 +37,50 @@ def criterion_for(assume: str) -> int:
     return CRITERIA[assume]
 
 
+class Structure:
+    """A numbered graph with its loops, and the search for each criterion, built once on first use."""
+
+    def __init__(self, digraph: Digraph, loops: tuple[Ints, int, Ints] | None = None) -> None:
+        self.digraph = digraph
+        self.loop_of, self.loops, self.order = loops or find_loops(digraph)
+        self._engines: list[Engine | None] = [None] * 4
+
+    @classmethod
+    def of(cls, graph: Graph) -> Structure:
+        """A graph's own structure, whose searches are kept with the graph."""
+        structure = cls(graph._digraph, graph._loop_structure)
+        structure._engines = graph._engines
+        return structure
+
+    def engine(self, criterion: int) -> Engine:
+        engine = self._engines[criterion]
+        if engine is None:
+            engine = self._engines[criterion] = self._build(criterion)
+        return engine
+
+    def _build(self, criterion: int) -> Engine:
+        if criterion == D:
+            return Engine(self.digraph, None if self.loops else self.order)
+        if not self.loops:
+            return self.engine(D)
+        group_of, groups = self.grouping(criterion)
+        if groups == self.loops and criterion != SIGMA:  # No loop feeds another.
+            return self.engine(D if criterion == CLOSURE else SIGMA)
+        if criterion == CLOSURE:
+            return Engine(
+                self.digraph, None, *find_gates(self.digraph, self.loop_of, group_of, groups, self.order)
+            )
+        derived = with_hubs(self.digraph, group_of, groups)
+        return Engine(derived, find_loops(derived)[2])
+
+    def grouping(self, criterion: int) -> tuple[Ints, int]:
+        """The groups of nodes that a criterion treats as solved together, and their number."""
+        if criterion != SIGMA:
+            block_of, blocks = find_blocks(self.digraph, self.loop_of)
+            if blocks < self.loops:
+                return block_of, blocks
+        return self.loop_of, self.loops
+
+
 def engine_for(graph: Graph, criterion: int) -> Engine:
-    """The search for a criterion, built on first use and kept with the graph."""
-    engine: Engine | None = graph._engines[criterion]
-    if engine is None:
-        if criterion != D and not graph._loop_structure[1]:
-            engine = engine_for(graph, D)
-        else:
-            engine = build_engine(graph._digraph, graph._loop_structure, criterion)
-        graph._engines[criterion] = engine
-    return engine
-
-
-def build_engine(digraph: Digraph, loop_structure: tuple[Ints, int, Ints], criterion: int) -> Engine:
-    loop_of, loops, order = loop_structure
-    if criterion == D or not loops:
-        return Engine(digraph, None if loops else order)
-    group_of, groups = grouping(digraph, loop_structure, criterion)
-    if criterion == CLOSURE:
-        gate_of, gate_above = find_gates(digraph, loop_of, group_of, groups, order)
-        return Engine(digraph, None, gate_of, gate_above) if loops > groups else Engine(digraph)
-    derived = with_hubs(digraph, group_of, groups)
-    return Engine(derived, find_loops(derived)[2])
-
-
-def grouping(digraph: Digraph, loop_structure: tuple[Ints, int, Ints], criterion: int) -> tuple[Ints, int]:
-    """The groups of nodes that a criterion treats as solved together, and their number."""
-    loop_of, loops, _ = loop_structure
-    return (loop_of, loops) if criterion == SIGMA else find_blocks(digraph, loop_of)
+    return graph._engines[criterion] or Structure.of(graph).engine(criterion)

@@ -1,4 +1,4 @@
-"""Yes-or-no separation queries. Compiled, so that a call goes from names to answer without Python."""
+"""Separation queries. Compiled, so that a call goes from names to answer without Python."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from dsep.errors import QueryError
 from dsep.graph import Graph, GraphLike, as_graph
 from dsep.graph.numbering import Numbered
 from dsep.separation import criteria
-from dsep.separation.arguments import empty_error, overlap_error
+from dsep.separation.arguments import empty_error, overlap_error, resolve_disjoint
 from dsep.separation.criteria import Assumption
-from dsep.statements import Nodes
+from dsep.statements import Node, Nodes
 
 _X, _Y, _GIVEN = 3, 12, 16  # The search's FROM_X, FROM_Y and OBSERVED.
 _ROLE_NAMES = {_X: "x", _Y: "y", _GIVEN: "given"}
@@ -51,6 +51,18 @@ def separated(g: GraphLike, x: Nodes, y: Nodes, given: Nodes = (), *, assume: As
     (False, True)
     """
     return _decide(_numbered(g), x, y, given, _criterion(assume))
+
+
+def reachable(g: GraphLike, x: Nodes, given: Nodes = (), *, assume: Assumption = "unique") -> frozenset[Node]:
+    """Every node outside ``x`` and ``given`` that is not `separated` from ``x``. O(nodes + edges) time.
+
+    >>> sorted(reachable(Graph([("a", "c"), ("b", "c"), ("c", "d")]), "a", given="c"))
+    ['b']
+    """
+    graph: Any = _numbered(g)
+    engine: Engine = criteria.engine_for(graph, _criterion(assume))
+    sources, observed = resolve_disjoint(graph, {"x": x, "given": given})
+    return frozenset(graph.names(engine.reached(sources, observed)))
 
 
 def decide_each(graph: Graph, queries: Iterable[Any], criterion: int, answers: bytearray) -> None:

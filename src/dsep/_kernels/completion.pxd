@@ -1,0 +1,17 @@
+cimport cython
+
+from dsep._kernels.digraph cimport Digraph, IntView
+
+cdef int SOURCE, TARGET
+
+@cython.final
+cdef class Completer:
+    cdef Digraph graph
+    cdef IntView observed, opens, end, place, before, queue
+    cdef list path
+
+    @cython.locals(step=int)
+    cpdef follow(self, list path)
+
+    @cython.locals(step=int, head=int, tail=int, found=int, place=int, downward=int, is_origin=bint, is_collider=bint)
+    cpdef list complete(self, list origins, int kept, list banned)

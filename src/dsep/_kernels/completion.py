@@ -1,0 +1,88 @@
+"""The shortest way to finish a simple path, from which paths are listed and witnesses found.
+
+A *step* is ``2 * node + 1`` for a node entered by an arrowhead, and ``2 * node`` otherwise.
+"""
+
+from __future__ import annotations
+
+from dsep._kernels.digraph import Digraph, Ints, filled
+
+SOURCE, TARGET = 1, 2
+
+
+class Completer:
+    """Finds paths to ``y`` with no inner node in ``x`` or ``y``.
+
+    With ``observed`` and ``opens`` (both flags), only open paths: each collider is flagged in
+    ``opens``, and no other inner node in ``observed``.
+    """
+
+    def __init__(self, graph: Digraph, x: list[int], y: list[int], observed: Ints = None, opens: Ints = None):
+        self.graph = graph
+        self.observed = filled(graph.size, 0) if observed is None else observed
+        self.opens = filled(graph.size, 1) if opens is None else opens
+        self.end = filled(graph.size, 0)
+        for node in x:
+            self.end[node] = SOURCE
+        for node in y:
+            self.end[node] = TARGET
+        self.path: list[int] = []
+        self.place = filled(graph.size, 0)  # 1 + a node's place on `path`, or 0.
+        self.before = filled(2 * graph.size, -1)  # The step that led to each queued step.
+        self.queue = filled(2 * graph.size, 0)
+
+    def follow(self, path: list[int]) -> None:
+        """Sets the path whose beginning a completion must stay clear of."""
+        if path is self.path:
+            return
+        for step in self.path:
+            self.place[step >> 1] = 0
+        self.path = path
+        for place in range(len(path)):
+            step = path[place]
+            self.place[step >> 1] = place + 1
+
+    def complete(self, origins: list[int], kept: int, banned: list[int]) -> list[int] | None:
+        """The steps from one of ``origins`` to ``y``, or None if there are none.
+
+        They avoid the first ``kept`` nodes of the followed path, and their second is not in ``banned``.
+        No node repeats, since cutting out the detour would leave a shorter path that is still open.
+        """
+        graph = self.graph
+        head = tail = 0
+        for step in origins:
+            self.before[step] = step
+            self.queue[tail] = step
+            tail += 1
+        found = -1
+        while head < tail and found < 0:
+            current = self.queue[head]
+            head += 1
+            node = current >> 1
+            is_origin = self.before[current] == current
+            for downward in range(2):
+                is_collider = current & 1 and not downward
+                if not self.opens[node] if is_collider else self.observed[node]:
+                    continue
+                for at in range(graph.starts[2 * node + downward], graph.starts[2 * node + downward + 1]):
+                    other = graph.ends[at]
+                    step = 2 * other + downward
+                    if self.before[step] >= 0 or self.end[other] == SOURCE or 0 < self.place[other] <= kept:
+                        continue
+                    if is_origin and step in banned:
+                        continue
+                    self.before[step] = current
+                    self.queue[tail] = step
+                    tail += 1
+                    if found < 0 and self.end[other] == TARGET:
+                        found = step
+        steps = None
+        if found >= 0:
+            steps = [found]
+            while self.before[found] != found:
+                found = self.before[found]
+                steps.append(found)
+            steps.reverse()
+        for place in range(tail):
+            self.before[self.queue[place]] = -1
+        return steps

@@ -1,0 +1,113 @@
+"""The cheapest separator, as a minimum cut (Dinic's algorithm)."""
+
+from __future__ import annotations
+
+from array import array
+from math import inf
+from typing import Any
+
+from dsep._kernels.digraph import Digraph, filled
+
+
+class CutNetwork:
+    """The flow network of a moral graph on the nodes ``kept``, in which node ``kept[k]`` costs ``costs[k]``.
+
+    Node v is the arc from vertex 3v to 3v + 1, and its family is vertex 3v + 2, joined both ways to its
+    kept members at no limit. ``families`` also lists the observed nodes. Arc k ^ 1 reverses arc k.
+    """
+
+    def __init__(self, graph: Digraph, families: list[int], kept: list[int], costs: Any) -> None:
+        self.source, self.sink = 3 * graph.size, 3 * graph.size + 1
+        arcs = 2 * len(kept)
+        for family in families:
+            arcs += 4 * (1 + graph.starts[2 * family + 1] - graph.starts[2 * family])
+        arcs += 2 * len(kept)  # Any of them may be an end.
+        self.first = filled(self.sink + 1, -1)
+        self.following, self.target = filled(arcs, 0), filled(arcs, 0)
+        self.room = array("d", [0.0]) * arcs
+        self.arcs = 0
+        self.level = filled(self.sink + 1, 0)
+        self.cursor, self.trail = filled(self.sink + 1, 0), filled(self.sink + 1, 0)
+        self._add_arcs(graph, families, kept, costs)
+
+    def _add_arcs(self, graph: Digraph, families: list[int], kept: list[int], costs: Any) -> None:
+        for place in range(len(kept)):
+            node = kept[place]
+            self._join(3 * node, 3 * node + 1, costs[place])
+        unlimited = inf
+        for family in families:
+            first_parent = graph.starts[2 * family]
+            for at in range(first_parent - 1, graph.starts[2 * family + 1]):
+                node = graph.ends[at] if at >= first_parent else family
+                self._join(3 * node + 1, 3 * family + 2, unlimited)
+                self._join(3 * family + 2, 3 * node, unlimited)
+
+    def _join(self, tail: int, head: int, capacity: float) -> None:
+        arc = self.arcs
+        self.arcs += 2
+        self.target[arc], self.room[arc] = head, capacity
+        self.following[arc], self.first[tail] = self.first[tail], arc
+        self.target[arc + 1] = tail
+        self.following[arc + 1], self.first[head] = self.first[head], arc + 1
+
+    def connect(self, x: list[int], y: list[int]) -> None:
+        """Sets the two ends, which some set of finite cost must separate."""
+        for node in x:
+            self._join(self.source, 3 * node + 1, inf)
+        for node in y:
+            self._join(3 * node, self.sink, inf)
+
+    def augment(self) -> bool:
+        """Saturates every shortest route to the sink. False when there is none, and the cut is known."""
+        self._measure_levels()
+        if not self.level[self.sink]:
+            return False
+        for vertex in range(self.sink + 1):
+            self.cursor[vertex] = self.first[vertex]
+        depth = 0
+        while depth >= 0:
+            vertex = self.target[self.trail[depth - 1]] if depth else self.source
+            if vertex == self.sink:
+                narrowest = 0
+                for place in range(depth):
+                    if self.room[self.trail[place]] < self.room[self.trail[narrowest]]:
+                        narrowest = place
+                amount = self.room[self.trail[narrowest]]
+                for place in range(depth):
+                    self.room[self.trail[place]] -= amount
+                    self.room[self.trail[place] ^ 1] += amount
+                depth = narrowest
+                continue
+            arc = self.cursor[vertex]
+            while arc >= 0 and not (
+                self.room[arc] > 0 and self.level[self.target[arc]] == self.level[vertex] + 1
+            ):
+                arc = self.following[arc]
+            self.cursor[vertex] = arc
+            if arc >= 0:
+                self.trail[depth] = arc
+                depth += 1
+            else:
+                self.level[vertex] = 0
+                depth -= 1
+        return True
+
+    def _measure_levels(self) -> None:
+        for vertex in range(self.sink + 1):
+            self.level[vertex] = 0
+        self.level[self.source] = 1
+        self.trail[0] = self.source  # Free here, so it serves as the queue.
+        head, tail = 0, 1
+        while head < tail:
+            vertex = self.trail[head]
+            head += 1
+            arc = self.first[vertex]
+            while arc >= 0:
+                if self.room[arc] > 0 and not self.level[self.target[arc]]:
+                    self.level[self.target[arc]] = self.level[vertex] + 1
+                    self.trail[tail] = self.target[arc]
+                    tail += 1
+                arc = self.following[arc]
+
+    def is_cut(self, node: int) -> bool:
+        return self.level[3 * node] != 0 and self.level[3 * node + 1] == 0

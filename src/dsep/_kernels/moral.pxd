@@ -1,0 +1,25 @@
+cimport cython
+
+from dsep._kernels.digraph cimport IntView
+
+@cython.final
+cdef class Moral:
+    cdef IntView starts, ends, rank, gate_of, ancestral, queue
+    cdef long long[::1] inside, is_end, removed, stopping, seen, crossed
+    cdef long long stamp, focus_stamp
+    cdef int ancestral_count
+    cdef public int floor
+    cdef dict gate_members
+    cdef list y
+
+    @cython.locals(node=int, place=int, stamp=cython.longlong)
+    cpdef focus(self, list x, list y, list always, list also=*)
+    cdef inline void _keep(self, int node) noexcept
+    cpdef list kept(self)
+    cdef inline bint is_usable(self, int node) noexcept
+    cpdef list neighbours(self, list seeds, int far_side)
+    cpdef list separator_beyond(self, list seeds, list passed)
+    cpdef list facing_y(self, list wall)
+
+    @cython.locals(node=int, head=int, tail=int, place=int, at=int, family=int)
+    cdef list _flood(self, list seeds, list wall, long long far_end)

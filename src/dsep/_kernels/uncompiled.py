@@ -1,0 +1,5 @@
+"""Stands in for the ``cython`` module where that is not installed."""
+
+from contextlib import nullcontext
+
+nogil = nullcontext()

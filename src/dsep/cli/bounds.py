@@ -1,0 +1,47 @@
+"""The options that bound a search for sets, shared by ``dsep separators`` and ``dsep adjust``."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from dsep.cli.options import NodeList, nodes_named
+from dsep.errors import QueryError
+from dsep.graph import Graph
+from dsep.statements import Node, braced
+
+Include = Annotated[NodeList, Parameter(help="Nodes that every set must hold.")]
+Allowed = Annotated[
+    NodeList, Parameter(help="The only other nodes that a set may hold. Default: all observed.")
+]
+Exclude = Annotated[NodeList, Parameter(help="Nodes that no set may hold.")]
+Costs = Annotated[NodeList, Parameter(help="NODE=COST pairs: find the cheapest set. Other nodes cost 1.")]
+
+
+def allowed_nodes(graph: Graph, allowed: list[str] | None, exclude: list[str] | None) -> list[Node] | None:
+    if allowed is None and exclude is None:
+        return None
+    barred = set(graph.names(graph.indices(nodes_named(graph, exclude))))
+    return [
+        node
+        for node in (graph.nodes if allowed is None else nodes_named(graph, allowed))
+        if node not in barred
+    ]
+
+
+def costs_named(graph: Graph, pairs: list[str] | None) -> dict[Node, float] | None:
+    if pairs is None:
+        return None
+    costs = {}
+    for pair in pairs:
+        name, _, number = pair.rpartition("=")
+        try:
+            costs.update(dict.fromkeys(nodes_named(graph, name or pair), float(number if name else "")))
+        except ValueError:
+            raise QueryError(f"--cost takes pairs such as age=2.5, not {pair!r}") from None
+    return costs
+
+
+def set_line(nodes: frozenset[Node]) -> str:
+    return f"  {braced(nodes)}" if nodes else "  {}  (the empty set: no conditioning is needed)"

@@ -1,0 +1,56 @@
+"""``dsep check``"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from dsep.cli.options import Format, Given, Json, Seconds, Source, budget_with_progress, load
+from dsep.cli.output import say, to_json
+from dsep.cli.question import Marked, Question, X, Y
+from dsep.graph import Graph, as_graph
+from dsep.results import Result
+from dsep.separation.criteria import Assumption
+from dsep.separation.verdict import explain
+
+_Assume = Annotated[
+    Assumption | None,
+    Parameter(
+        help="The class of models. It matters only with feedback loops. "
+        "Default: unique, or for a model, the strongest class that it is verified to be in."
+    ),
+]
+
+
+def check(
+    source: Source,
+    x: X = None,
+    y: Y = None,
+    /,
+    *,
+    given: Given = None,
+    marked: Marked = False,
+    assume: _Assume = None,
+    budget: Seconds = 10,
+    format: Format = None,
+    json: Json = False,
+) -> int:
+    """Say whether the graph guarantees that X and Y are independent, and why.
+
+    Exits with 0 if they are separated and 1 if not. For a model, the exact answer stands beside the graph's.
+
+    Example: dsep check "rain -> wet <- sprinkler" rain sprinkler --given wet
+    """
+    loaded = load(source, format)
+    asked = Question.typed(as_graph(loaded), x, y, given, marked)
+    answer: Result
+    if isinstance(loaded, Graph):
+        answer = explain(loaded, asked.x, asked.y, asked.given, assume=assume or "unique")
+    else:
+        from dsep.audit.check import check_model
+
+        with budget_with_progress(budget) as allowance:
+            answer = check_model(loaded, asked.x, asked.y, asked.given, assume=assume, budget=allowance)
+    say(to_json(answer.to_dict() | asked.marks(), indent=2) if json else f"{answer}{asked.note_on_marks()}")
+    return 0 if answer else 1

@@ -1,0 +1,36 @@
+"""``dsep moralize``"""
+
+from __future__ import annotations
+
+from dsep.cli.options import Format, Given, Json, Source, load
+from dsep.cli.output import report, say, to_json
+from dsep.cli.question import Marked, Question, X, Y
+from dsep.graph import as_graph
+from dsep.separation.moral import moral_graph
+
+
+def moralize(
+    source: Source,
+    x: X = None,
+    y: Y = None,
+    /,
+    *,
+    given: Given = None,
+    marked: Marked = False,
+    format: Format = None,
+    json: Json = False,
+) -> int:
+    """Decide d-separation in three steps: keep the ancestors, marry the parents, drop the directions.
+
+    With no question, typed or marked in the file, it moralizes the whole graph.
+
+    Example: dsep moralize example:common-effect X Z --given W
+    """
+    graph = as_graph(load(source, format))
+    if x is None and not given and not marked and not (graph.exposure and graph.outcome):
+        report(moral_graph(graph), json)
+        return 0
+    asked = Question.typed(graph, x, y, given, marked)
+    moral = moral_graph(graph, asked.x, asked.y, asked.given)
+    say(to_json(moral.to_dict() | asked.marks(), indent=2) if json else f"{moral}{asked.note_on_marks()}")
+    return 0

@@ -1,0 +1,49 @@
+"""Small graphs and models to learn from. Each is a file here, whose first line says what it shows."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dsep.errors import unknown_name
+from dsep.formats import parse
+from dsep.graph import Graph
+
+if TYPE_CHECKING:
+    from dsep.models import Model
+
+# In the order in which to meet them.
+_FORMATS = {
+    "chain": "scm",
+    "common-cause": "scm",
+    "common-effect": "scm",
+    "confounding": "dagitty",
+    "m-bias": "dagitty",
+    "front-door": "dagitty",
+    "instrument": "dagitty",
+    "supply-demand": "scm",
+    "spirtes": "scm",
+    "neal": "scm",
+    "neal-refined": "scm",
+}
+NAMES = tuple(_FORMATS)
+
+
+def example_text(name: str) -> str:
+    """An example's source."""
+    if name not in NAMES:
+        raise unknown_name(name, NAMES, "example")
+    return Path(__file__).with_name(f"{name}.{_FORMATS[name]}").read_text(encoding="utf-8")
+
+
+def example_summary(name: str) -> str:
+    return example_text(name).partition("\n")[0].lstrip("#/ ")
+
+
+def example(name: str) -> Graph | Model:
+    """A packaged example; ``dsep examples`` lists them. Those with equations are models.
+
+    >>> example("chain").graph.directed
+    (('mood', 'friend'), ('friend', 'pet'))
+    """
+    return parse(example_text(name), _FORMATS[name])

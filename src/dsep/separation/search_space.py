@@ -1,0 +1,164 @@
+"""The sets that separate two ends, within bounds: what separators and adjustment sets both search."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Iterator, Mapping
+from math import inf, isnan
+
+from dsep._kernels.cut import CutNetwork
+from dsep._kernels.digraph import Ints, filled, flagged
+from dsep._kernels.moral import Moral
+from dsep._kernels.search import Engine
+from dsep.budget import Budget
+from dsep.errors import QueryError
+from dsep.graph import Graph
+from dsep.statements import Node, Nodes
+
+Cost = Mapping[Node, float] | Callable[[Node], float] | None
+
+
+def usable_flags(graph: Graph, size: int, allowed: Nodes | None = None) -> Ints:
+    """Flags, among ``size`` numbered nodes, those that may be conditioned on: never latent or hidden ones."""
+    count = len(graph.nodes)
+    flags = filled(count, allowed is None) + filled(size - count, 0)
+    for node in () if allowed is None else graph.indices(allowed):
+        flags[node] = 1
+    for name in graph.latent:
+        flags[graph.index(name)] = 0
+    return flags
+
+
+def refuse_latent(graph: Graph, nodes: list[int]) -> None:
+    for name in graph.names(nodes) if graph.latent else ():
+        if name in graph.latent:
+            raise QueryError(f"{name!r} is latent, so no set can include it")
+
+
+class SearchSpace:
+    """Separators of ``x`` from ``y`` when ``always`` is observed too, drawn from the ``usable`` nodes.
+
+    The sets that it returns leave ``always`` out.
+    """
+
+    def __init__(self, engine: Engine, x: list[int], y: list[int], always: list[int], usable: Ints) -> None:
+        self.engine, self.always, self.usable = engine, always, usable
+        for node in x + y + always:
+            usable[node] = 0
+        self.moral = Moral(engine, usable)
+        self.aim(x, y)
+
+    def aim(self, x: list[int], y: list[int]) -> None:
+        self.x, self.y = x, y
+        self.moral.focus(x, y, self.always)
+
+    def minimal(self) -> list[int] | None:
+        """The minimal separator nearest to x. Linear time (van der Zander and Liśkiewicz 2020)."""
+        return self.moral.separator_beyond(self.x, [])
+
+    def canonical(self) -> list[int] | None:
+        """All usable ancestors of the ends, which separate if anything does."""
+        return None if self.minimal() is None else [node for node in self.moral.kept() if self.usable[node]]
+
+    def all_minimal(self, budget: Budget) -> Iterator[list[int]]:
+        """Each minimal separator once, with polynomial delay (after Takata 2010).
+
+        Any other separator beyond Z has a first node of Z on x's side, and keeps the ones before it.
+        """
+        first = self.minimal()
+        if first is None:
+            return
+        yield first
+        found = 1
+        pinned: list[int] = []  # The nodes that every separator in the current branch keeps.
+        branches = [(first, list(first), 0, -1)]
+        while branches:
+            separator, untried, depth, tried = branches.pop()
+            del pinned[depth:]
+            if tried >= 0:
+                pinned.append(tried)
+            if not untried:
+                continue
+            budget.check("listing minimal sets", found)
+            node = untried.pop()
+            branches.append((separator, untried, len(pinned), node))
+            beyond = self.moral.separator_beyond([node], separator)
+            if beyond is not None and len(free := set(beyond).difference(pinned)) == len(beyond) - len(
+                pinned
+            ):
+                yield beyond
+                found += 1
+                branches.append((beyond, sorted(free), len(pinned), -1))
+
+    def every(self, budget: Budget) -> Iterator[list[int]]:
+        """Each separator once, minimal or not, with polynomial delay. This uses the space up.
+
+        Any other separator has a first candidate on which it differs from the one just found.
+        """
+        first = self.minimal()
+        if first is None:
+            return
+        yield first
+        found = 1
+        candidates = flagged(self.usable)
+        rank = self.usable
+        for place, node in enumerate(candidates):
+            rank[node] = place + 1
+        branches = [(first, 0, len(candidates))]
+        while branches:
+            separator, lowest, place = branches.pop()
+            if place == lowest:
+                continue
+            budget.check("listing sets", found)
+            branches.append((separator, lowest, place - 1))
+            flipped = candidates[place - 1]
+            fixed = [node for node in separator if node < flipped] + (
+                [] if flipped in separator else [flipped]
+            )
+            self.moral.floor = place
+            self.moral.focus(self.x, self.y, self.always + fixed)
+            rest = self.minimal()
+            if rest is not None:
+                yield fixed + rest
+                found += 1
+                branches.append((fixed + rest, place, len(candidates)))
+
+    def cheapest(self, graph: Graph, cost: Cost) -> list[int] | None:
+        """A minimal separator of the least total cost. This uses the space up."""
+        kept = self.moral.kept()
+        price = _pricing(graph, cost)
+        costs = array("d", [price(node) if self.usable[node] else inf for node in kept])
+        for node, node_cost in zip(kept, costs, strict=True):
+            self.usable[node] = node_cost < inf
+        if self.minimal() is None:
+            return None
+        network = CutNetwork(self.engine.graph, kept + self.always, kept, costs)
+        network.connect(self.x, self.y)
+        while network.augment():
+            pass
+        # A cut can hold free nodes that it does not need.
+        for node in kept:
+            self.usable[node] = self.usable[node] and network.is_cut(node)
+        return self.minimal()
+
+
+def _pricing(graph: Graph, cost: Cost) -> Callable[[int], float]:
+    if cost is None:
+        return lambda node: 1.0
+    if not callable(cost):
+        if not hasattr(cost, "keys"):
+            raise QueryError(f"cost maps nodes to numbers, or is a function of a node; it cannot be {cost!r}")
+        graph.indices(list(cost.keys()))
+
+    def price(node: int) -> float:
+        name = graph.nodes[node]
+        value = cost(name) if callable(cost) else cost.get(name, 1)
+        try:
+            number = float(value)
+        except (TypeError, ValueError, OverflowError):
+            number = -1.0
+        if isnan(number) or number < 0:
+            raise QueryError(f"the cost of {name!r} must be a number, zero or more, not {value!r}")
+        return number
+
+    return price

@@ -1,0 +1,147 @@
+import pickle
+import random
+from itertools import combinations, islice
+
+import pytest
+
+import dsep
+from definitions import ASSUMPTIONS, Slow, close_call, closed_under, random_graph, random_query
+from dsep import Graph
+from dsep.separation import paths as paths_module
+
+
+def cases(count, sizes=(4, 8)):
+    for seed in range(count):
+        graph = random_graph(seed, sizes)
+        rng = random.Random(seed)
+        yield graph, Slow.of(graph), *(close_call(rng, graph) if seed % 4 else random_query(rng, graph.nodes))
+
+
+@pytest.mark.parametrize("memory", [10**6, 10], ids=["shortest first", "depth first"])
+def test_paths_are_exactly_the_simple_paths(monkeypatch, memory):
+    monkeypatch.setattr(paths_module, "_MOST_STEPS_STORED", memory)
+    for graph, slow, x, y, given in cases(500):
+        expected = {path: slow.is_open(path, given) for path in slow.paths(frozenset(x), frozenset(y))}
+        found = list(dsep.paths(graph, x, y, given))
+        assert sorted(((path.nodes, path.arrows), path.open) for path in found) == sorted(expected.items())
+        opened = [(path.nodes, path.arrows) for path in dsep.paths(graph, x, y, given, open_only=True)]
+        assert sorted(opened) == sorted(path for path in expected if expected[path])
+        if memory > 10 and not graph.bidirected:
+            assert [len(path.nodes) for path in found] == sorted(len(path.nodes) for path in found)
+        for path in found:
+            assert path.open == all(triple.active for triple in path.triples)
+            for triple in path.triples:
+                assert triple.active == slow.is_open((triple.nodes, triple.arrows), given)
+                if triple.kind == "common effect" and triple.active:
+                    assert triple.opened_by in slow.below[triple.middle] & set(given)
+
+
+def test_triples_are_named():
+    (path,) = dsep.paths(dsep.parse("a -> b -> c <- d <- e -> f <-> g -> h; c -> i"), "a", "h", ["i", "e"])
+    assert str(path) == "a -> b -> c <- d <- [e] -> f <-> g -> h"
+    assert [(triple.kind, triple.active, triple.reason) for triple in path.triples] == [
+        ("chain", True, "b is not observed"),
+        ("common effect", True, "c's descendant i is observed"),
+        ("chain", True, "d is not observed"),
+        ("common cause", False, "e is observed"),
+        ("common effect", False, "neither f nor any descendant of it is observed"),
+        ("chain", True, "g is not observed"),
+    ]
+
+
+def test_open_paths_are_found_without_visiting_the_blocked_ones():
+    graph = Graph([*combinations(range(40), 2), (0, "y"), (1, "y")])
+    assert len(list(dsep.paths(graph, 39, "y", range(2, 39), open_only=True, budget=20))) == 4 + 2 * 37
+    assert len(list(islice(dsep.paths(graph, 39, "y"), 500))) == 500
+    with pytest.raises(dsep.UndecidedError):
+        list(dsep.paths(graph, 39, "y", budget=0.05))
+
+
+def test_every_verdict_carries_evidence_that_replays():
+    disagreements = 0
+    for graph, slow, x, y, given in cases(2500, (5, 9)):
+        holds = tuple(assume for assume in ASSUMPTIONS if dsep.separated(graph, x, y, given, assume=assume))
+        for assume in ASSUMPTIONS[:4]:
+            verdict = dsep.explain(graph, x, y, given, assume=assume)
+            assert (verdict.holds_under, bool(verdict)) == (holds, assume in holds)
+            assert bool(verdict.loops) == (0 < len(holds) < 5)
+            assert slow.loops.issuperset(verdict.loops)
+            if not verdict:
+                replay_path(slow, verdict, x, y, given)
+            assert graph.loops or "assum" not in str(verdict)
+        if holds:
+            replay_stops(slow, verdict, x, y, given)
+        if verdict.loops:
+            disagreements += 1
+            # The loops named are enough to cause the disagreement: it stays when the others are broken.
+            others = slow.loops - set(verdict.loops)
+            inner = {(a, b) for a, b in graph.directed if any({a, b} <= loop for loop in others)}
+            if not any(len(loop) > 1 for loop in others):
+                assert not dsep.separated(graph.replace(directed=set(graph.directed) - inner), x, y, given)
+    assert disagreements > 100
+
+
+def replay_path(slow, verdict, x, y, given):
+    nodes, arrows = path = verdict.path.nodes, verdict.path.arrows
+    assert nodes[0] in x and nodes[-1] in y and len(set(nodes)) == len(nodes)
+    assert {*x, *y}.isdisjoint(nodes[1:-1])
+    assert all((arrow, b) in slow.edges_at(a) for a, arrow, b in zip(nodes, arrows, nodes[1:], strict=False))
+    assert verdict.path.open == slow.is_open(path, given) == (not verdict.holds_under)
+    if "loopwise" not in verdict.holds_under and verdict.assume != "finite":
+        assert slow.is_open(path, given, sigma=True)
+    at_fault = set().union(*verdict.loops)
+    for triple in verdict.path.triples:
+        assert triple.active or slow.below[triple.middle] & at_fault
+
+
+def replay_stops(slow, verdict, x, y, given):
+    assert set(verdict.blockers) <= set(given)
+    assert all(slow.below[collider].isdisjoint(given) for collider in verdict.colliders)
+    stops = {*verdict.blockers, *verdict.colliders}
+    from_y = closed_under(
+        lambda node: () if node in stops else (other for _, other in slow.edges_at(node)), y
+    )
+    assert from_y.isdisjoint(x) and stops <= from_y
+
+
+def test_neals_verdict_names_both_loops():
+    verdict = dsep.explain(dsep.example("neal"), "X4", "X5", "X2")
+    assert verdict.holds_under == ("loopwise", "finite-convergent", "linear")
+    assert verdict.loops == ({"X2", "X3"}, {"X6", "X7"})
+    assert "One loop feeds another" in str(verdict) and "are dependent" not in str(verdict)
+    assert pickle.loads(pickle.dumps(verdict)) == verdict
+
+
+def test_only_the_loops_at_fault_are_named():
+    graph = dsep.parse("x -> p -> q -> p; q -> m; y -> n; m -> n -> m; far -> away -> far")
+    assert dsep.explain(graph, "x", "y", ["m", "n", "q"], assume="loopwise").separated
+    assert dsep.explain(graph, "q", "y", ["m", "n"], assume="loopwise").path.nodes == ("q", "m", "n", "y")
+    unlinked = dsep.parse("x -> w -> z -> w; y -> z; far -> away -> far")
+    assert dsep.explain(unlinked, "x", "y", ["w", "z"]).loops == ({"w", "z"},)
+
+
+def test_moral_graphs():
+    for graph, slow, x, y, given in cases(600):
+        moral = dsep.moral_graph(graph, x, y, given)
+        kept = slow.ancestors({*x, *y, *given})
+        assert (set(moral.kept), set(moral.removed)) == (kept, set(graph.nodes) - kept)
+        assert moral.separated == slow.d_separated(x, y, given)
+        edges = set(map(frozenset, moral.edges))
+        assert len(edges) == len(moral.edges)
+        # Two kept nodes are joined exactly when all the others do not separate them.
+        joined = {
+            frozenset(pair)
+            for pair in combinations(kept, 2)
+            if not slow.morally_separated(pair[:1], pair[1:], kept - set(pair))
+        }
+        assert edges == joined
+        if moral.route is not None:
+            assert moral.route[0] in x and moral.route[-1] in y and set(given).isdisjoint(moral.route)
+            assert edges.issuperset(map(frozenset, zip(moral.route, moral.route[1:], strict=False)))
+
+
+def test_a_huge_family_is_moralized_but_not_listed():
+    moral = dsep.moral_graph(Graph((parent, "hub") for parent in range(7000)), 0, 1, "hub")
+    assert moral.route == (0, 1) and "and more" in str(moral)
+    with pytest.raises(dsep.LimitError, match="hub alone has 7,000 parents"):
+        _ = moral.edges
