@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from io import StringIO
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ SPACES = " "  # As a separator: any run of spaces and tabs.
 
 _SEPARATORS = "\t;|,"  # A tie goes to the earlier one, since commas also occur inside numbers.
 _SAMPLE_ROWS, _SAMPLE_CHARS = 200, 2**18
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_BLOCK_CHARS = 2**16  # StringIO holds four bytes for each character, so it gets a block at a time.
 _SEPARATOR_HINT = re.compile(r'\ufeff?"?sep=([^\r\n"])"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 _END = "\ufdd0"  # A non-character, fed in after the last line. Only an open quote swallows it.
 
@@ -28,7 +29,10 @@ class Row(NamedTuple):
 
 def lines_of(text: str, start: int = 0) -> Iterator[str]:
     """Each line with its end, which is any of the three that systems write."""
-    return (match[0] for match in _LINE.finditer(text, start))
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK_CHARS) + 1 or len(text)
+        yield from StringIO(text[start:end], newline="")
+        start = end
 
 
 def split_rows(text: str, separator: str | None = None) -> Iterator[Row]:

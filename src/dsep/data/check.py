@@ -107,6 +107,9 @@ def check_data(
     for node in optional:
         if node in table and table[node].constant:
             del table[node]
+    for node, column in table.items():
+        if node in used and not len(column.present):
+            raise DataError(f"column {node!r} has no values; if the node was not measured, mark it latent")
     if graph.selected and chosen:
         notes.append(f"Every test is conditional on the selection ({listing(graph.selected, 8)}).")
 

@@ -133,10 +133,9 @@ def joint_codes(columns: Sequence[Column], rows: Array | slice, count: int) -> t
     for column in columns:
         codes, levels = column.coded
         joint = joint * levels + codes[rows]
-        if size * levels > 4 * count:
+        size *= levels
+        if size > 8 * count:
             distinct, joint = np.unique(joint, return_inverse=True)
             size = len(distinct)
-        else:
-            ranks = np.cumsum(np.bincount(joint, minlength=1) > 0)
-            joint, size = (ranks - 1)[joint], int(ranks[-1])
-    return joint, size
+    ranks = np.cumsum(np.bincount(joint, minlength=1) > 0)
+    return (ranks - 1)[joint], int(ranks[-1])

@@ -13,8 +13,9 @@ from dsep._kernels.digraph import Ints, filled
 from dsep._kernels.tables import marginalize, tally
 from dsep.data.columns import Column, Question, complete_rows, joint_codes
 
-_MAX_SHARED_CELLS = 2**13  # Small enough for the processor's first cache.
-_ROWS_PER_SHARED_CELL = 8
+_MAX_SHARED_CELLS = 2**14  # Past this, summing a question's table out costs more than counting it anew.
+_ROWS_PER_SHARED_CELL = 6
+_MAX_KEYS = 2**16 - 1
 _MAX_CELLS = 2**24
 
 
@@ -33,15 +34,15 @@ def tables(questions: Sequence[Question]) -> Iterator[Table | None]:
     """
     group: list[Question] = []
     axes: dict[Column, int] = {}
-    cells = 1
+    cells, rows = 1, len(questions[0].x[0].values)
+    most = min(_MAX_SHARED_CELLS, rows // _ROWS_PER_SHARED_CELL)
     for question in questions:
         sizes = {column: column.coded[1] + (column.missing is not None) for column in question.columns}
-        most = min(_MAX_SHARED_CELLS, len(question.x[0].values) // _ROWS_PER_SHARED_CELL)
         cells *= prod(size for column, size in sizes.items() if column not in axes)
         if cells > most:
             yield from _shared_tables(group, axes)
             group, axes, cells = [], {}, prod(sizes.values())
-        if cells > _MAX_SHARED_CELLS:
+        if cells > min(_MAX_KEYS, _MAX_SHARED_CELLS + rows):
             yield _own_table(question)
             cells = 1
         else:

@@ -14,6 +14,7 @@ from dsep.data.columns import Array
 # A column is handled as one text, a cell a line, so that each rule is one pass in C.
 _SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "_": "?"})  # float() reads 1_0 as 10.
 _NUMBER = r"[-+(]?[\d.,][\d.,' ]*(?:[eE][-+]?\d+)?[-)]?"
+_USUAL_GAPS = {"": "nan", "NA": "nan"}
 _CURRENCY = "[$\u00a3\u00a5\u20ac\u20b9]"
 _UNIT = re.compile(rf"^[-+(]?({_CURRENCY} ?)?{_NUMBER}(?<! )( ?[^\d\s.,)+-][^\n]{{0,15}})?$", re.MULTILINE)
 _NEGATIVE = re.compile(r"^(?:\(([\d.,' ]+)\)|([\d.,' ]+)-)$", re.MULTILINE)
@@ -46,10 +47,10 @@ def decimal_marks(text: str) -> set[str]:
     >>> decimal_marks("1,234\n12,5")
     {','}
     """
-    if "," not in text and "." not in text:
-        return set()
-    pointed = "," in text or bool(re.search(r"\.\d{3}\.", text))
-    return {mark for mark in (".," if pointed else ".") if _PROOFS[mark].search(text)}
+    possible = [
+        mark for mark, other in (".,", ",.") if mark in text or re.search(rf"\{other}\d{{3}}\{other}", text)
+    ]
+    return {mark for mark in possible if _PROOFS[mark].search(text)}
 
 
 def without_unit(text: str) -> str:
@@ -81,7 +82,7 @@ def in_python_form(text: str, decimal: str) -> str:
 def floats(cells: Sequence[str]) -> Array:
     """Each cell's number, or NaN if it is none."""
     try:
-        return np.array([cell or "nan" for cell in cells], float)
+        return np.array(list(map(_USUAL_GAPS.get, cells, cells)), float)
     except ValueError:
         return np.array(list(map(_float, cells)))
 

@@ -15,7 +15,7 @@ from dsep.data.columns import Column, column_of_codes, column_of_numbers
 from dsep.data.names import Headings
 from dsep.data.numerals import floats
 from dsep.data.spreadsheet import columns_of_spreadsheet
-from dsep.data.text import Reading, columns_of_text, joined, seconds
+from dsep.data.text import Cells, Reading, columns_of_text, joined, seconds
 from dsep.errors import DataError
 from dsep.statements import Node
 
@@ -56,7 +56,7 @@ def _columns_in_memory(data: Any, headings: Headings, reading: Reading) -> dict[
     for node, place in places.items():
         found = _column_or_text(node, values_of(header[place]))
         if isinstance(found, str):
-            texts[node] = found
+            texts[node] = Cells.of(found)
         else:
             columns[node] = found
     columns |= columns_of_text(texts, reading, lambda row: f"row {row + 1} of the data", ".")

@@ -7,19 +7,22 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
+from dsep.data import numerals
 from dsep.data.cells import SPACES, Row, find_separator, lines_of, split_rows
 from dsep.data.columns import Column, column_of_numbers
 from dsep.data.names import Headings
-from dsep.data.text import Reading, columns_of_text, joined
+from dsep.data.text import Cells, Reading, columns_of_text, joined, numbering, repeats
 from dsep.errors import DataError
 from dsep.statements import Node, counted
 
 _ROWS_ABOVE_HEADER = 100
 _ROWS_BELOW_DATA = 10
 _CHUNK_ROWS = 1024
+_LAST_CHARS = 2**16
 _SUMMARY = re.compile(
     r"(?:grand |sub-?)?(?:totals?|sum|mean|average|median|count|min|max|sd)\W*", re.IGNORECASE
 )
@@ -37,14 +40,15 @@ def columns_of_spreadsheet(text: str, headings: Headings, reading: Reading) -> d
     places = headings.locate(header.cells)
     if not opening:
         raise DataError(f"there are no rows of data below the header on line {header.line}")
-    if (columns := _plain_numbers(text, separator, header, opening[0], places, reading)) is not None:
-        return columns
 
     names = header.cells
     if _has_row_names(names, opening):
         names, places = ["", *names], {node: place + 1 for node, place in places.items()}
     if _is_units(opening, list(places.values()), reading):
         reading.notes.append(f"Left out line {opening.pop(0).line}, which looks like a row of units.")
+    if (columns := _regular_table(text, separator, header, opening, places, reading)) is not None:
+        return columns
+
     lines = array("i")
     pieces: dict[Node, list[str]] = {node: [] for node in places}
     data = _data_rows(chain(opening, rows), header, names, reading)
@@ -55,7 +59,7 @@ def columns_of_spreadsheet(text: str, headings: Headings, reading: Reading) -> d
             pieces[node].append(joined(across[place]))
     if not lines:
         raise DataError(f"there are no rows of data below the header on line {header.line}")
-    texts = {node: "\n".join(pieces.pop(node)) for node in places}
+    texts = {node: Cells.of("\n".join(pieces.pop(node))) for node in places}
     # Semicolons are what spreadsheets write where the decimal mark is a comma, but not only there.
     return columns_of_text(
         texts, reading, lambda row: f"line {lines[row]}", None if separator == ";" else "."
@@ -72,22 +76,68 @@ def _header_place(opening: list[Row], headings: Headings) -> int:
     return next(place for place, count in enumerate(filled) if count >= usual)
 
 
-def _plain_numbers(
-    text: str, separator: str, header: Row, first: Row, places: dict[Node, int], reading: Reading
+def _regular_table(
+    text: str, separator: str, header: Row, opening: list[Row], places: dict[Node, int], reading: Reading
 ) -> dict[Node, Column] | None:
-    """The columns by NumPy's reader, which is several times faster, if all cells are plain finite numbers."""
-    if separator == ";" or reading.decimal == "," or reading.missing:
+    """The columns by NumPy's reader, which is several times faster, or None where it might read otherwise.
+
+    It takes full rows of plain numbers and of labels that repeat.
+    """
+    *_, last_line = "", *lines_of(text[-_LAST_CHARS:].rstrip())
+    last = next(split_rows(last_line.replace('"', ""), separator), None)
+    width = len(header.cells)
+    if last is None or _may_close(last.cells, width) or any(len(row.cells) != width for row in opening):
         return None
-    lines = islice(lines_of(text), first.line - 1, None)
+    plain = separator != ";" and reading.decimal != "," and not reading.missing
+    labels: dict[int, dict[str, int]] = {}
+    for node, place in places.items():
+        cells = [row.cells[place] for row in opening]
+        if not plain or node in reading.categorical or np.isnan(numerals.floats(cells)).any():
+            if not repeats(cells):
+                return None
+            labels[place] = numbering()
+    converters: dict[Any, Any] = dict.fromkeys(set(range(width)).difference(places.values()), len)
+    converters |= {place: code_of.__getitem__ for place, code_of in labels.items()}
     try:
         numbers = np.loadtxt(
-            lines, delimiter=None if separator == SPACES else separator, comments=None, ndmin=2
+            islice(lines_of(text), opening[0].line - 1, None),
+            delimiter=None if separator == SPACES else separator,
+            converters=converters,
+            comments=None,
+            quotechar='"',
+            encoding=None,
+            ndmin=2,
         )
     except ValueError:
         return None
-    if numbers.shape[1] != len(header.cells) or not np.isfinite(numbers).all():
+    if numbers.shape[1] != width or not np.isfinite(numbers).all():
         return None
-    return {node: column_of_numbers(node, numbers[:, place]) for node, place in places.items()}
+    entries = {place: [cell.strip() for cell in code_of] for place, code_of in labels.items()}
+    if all("" in entries.get(place, ()) for place in places.values()) or any(
+        header.cells[place] in cells or any(sign in "".join(cells) for sign in '",')
+        for place, cells in entries.items()
+    ):
+        return None  # Perhaps empty rows, the header again, odd quoting or decimal commas.
+    texts = {
+        node: Cells(joined(entries[place]), numbers[:, place].astype(np.int32))
+        for node, place in places.items()
+        if place in labels
+    }
+    try:
+        columns = columns_of_text(texts, reading, str, None if separator == ";" else ".")
+    except DataError:
+        return None  # The other reader knows the line.
+    return {
+        node: columns.get(node) or column_of_numbers(node, numbers[:, place])
+        for node, place in places.items()
+    }
+
+
+def _may_close(cells: list[str], width: int) -> bool:
+    """Whether a row looks like a total or a footnote."""
+    label = cells[0] or next(filter(None, cells))
+    alone = width > 1 and cells.count("") == len(cells) - 1
+    return not _NUMBER.match(label) and (alone or bool(_SUMMARY.fullmatch(label)))
 
 
 def _has_row_names(names: list[str], opening: list[Row]) -> bool:
@@ -120,7 +170,7 @@ def _data_rows(rows: Iterator[Row], header: Row, names: list[str], reading: Read
     """The rows that are data, each checked to have a cell under every heading."""
     width = max(place for place, name in enumerate(names) if name) + 1
     held: list[Row] = []  # Rows that are totals or footnotes if no data follow them.
-    labels: set[str] = set()  # First cells of rows that looked so, but were data.
+    labels: set[str] = set()  # What rows of data have begun with.
 
     def checked(row: Row) -> Row:
         if len(row.cells) < width or any(row.cells[len(names) :]):
@@ -136,10 +186,10 @@ def _data_rows(rows: Iterator[Row], header: Row, names: list[str], reading: Read
         if cells == header.cells or (cells[0].startswith("#") and len(cells) < width):
             continue  # The header again, where files were joined, or a comment.
         label = cells[0] or next(filter(None, cells))
-        if not _NUMBER.match(label) and label not in labels:
-            if _SUMMARY.fullmatch(label) or (width > 1 and cells.count("") == len(cells) - 1):
+        if label not in labels:
+            if _may_close(cells, width):
                 held.append(row)
-                if len(held) <= _ROWS_BELOW_DATA:
+                if len(held) <= _ROWS_BELOW_DATA and sum(label in other.cells for other in held) == 1:
                     continue
                 row = held.pop()
             elif len(labels) < _CHUNK_ROWS:

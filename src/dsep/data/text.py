@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +23,7 @@ _MISSING |= _SPREADSHEET_ERRORS | {"-", "--", "\u2013", "\u2014"}
 _MISSING_AMONG_NUMBERS = {"none", "missing", "unknown"}  # Among words, these are categories like any other.
 _LEVELS_OF_A_LABEL = 20
 _GLANCE = 200
+_DECORATION = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]|</?(?:b|i|u|em|strong|br)>")
 
 
 @dataclass
@@ -51,87 +55,110 @@ def joined(cells: Iterable[str]) -> str:
     return "\n".join(cell.replace("\n", " ") for cell in listed)
 
 
+class Cells(NamedTuple):
+    """A column of text: `joined` entries, and each row's entry, or None if each row has its own."""
+
+    text: str
+    codes: Array | None = None
+
+    @classmethod
+    def of(cls, text: str) -> Cells:
+        """A `joined` column. One that repeats itself is then read once for each distinct cell."""
+        if not repeats(text.split("\n", _GLANCE)[:_GLANCE]):
+            return cls(text)
+        cells, code_of = text.split("\n"), numbering()
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells))
+        return cls("\n".join(code_of), codes)
+
+
+def repeats(cells: Sequence[str]) -> bool:
+    return 2 * len(set(cells)) <= len(cells)
+
+
+def numbering() -> dict[str, int]:
+    """A dict that gives each new key the next number."""
+    return defaultdict(count().__next__)
+
+
 def columns_of_text(
-    texts: dict[Node, str], reading: Reading, where: Callable[[int], str], usual_decimal: str | None
+    texts: dict[Node, Cells], reading: Reading, where: Callable[[int], str], usual_decimal: str | None
 ) -> dict[Node, Column]:
-    """The columns that `joined` texts hold. ``where`` names a row for messages.
+    """The columns that the texts hold. ``where`` names a row for messages.
 
     A column's decimal mark is the caller's, or the one its cells prove, or the one that the other columns
     prove, or ``usual_decimal``.
     """
-    proven = {name: numerals.decimal_marks(numerals.plain(text)) for name, text in texts.items()}
+    proven = {name: numerals.decimal_marks(numerals.plain(cells.text)) for name, cells in texts.items()}
     elsewhere: set[str] = set().union(*proven.values())
     columns = {}
-    for name, text in texts.items():
+    for name, cells in texts.items():
         marks = proven[name] or elsewhere
         decimal = reading.decimal or (next(iter(marks)) if len(marks) == 1 else None)
-        decimal = decimal or (None if marks and not proven[name] else usual_decimal)
-        columns[name] = _column(name, text, decimal, reading, where)
+        decimal = decimal or (None if marks else usual_decimal)
+        columns[name] = _column(name, cells, decimal, reading, where)
     return columns
 
 
 def _column(
-    name: Node, text: str, decimal: str | None, reading: Reading, where: Callable[[int], str]
+    name: Node, cells: Cells, decimal: str | None, reading: Reading, where: Callable[[int], str]
 ) -> Column:
-    cells = text.split("\n")
+    entries = cells.text.split("\n")
+    codes = np.arange(len(entries)) if cells.codes is None else cells.codes
     if name in reading.categorical:
-        return _categories(name, cells, reading)
-    # A column that repeats itself is read once for each distinct cell.
-    repeats = len(set(cells[:_GLANCE])) <= _GLANCE // 2
-    distinct = list(dict.fromkeys(cells)) if repeats else cells
-    written = numerals.plain("\n".join(distinct) if repeats else text)
+        return _categories(name, entries, codes, reading)
+
+    def refuse(entry: int, problem: str) -> DataError:
+        row = int(np.argmax(codes == entry))
+        return DataError(f"{where(row)}: {entries[entry][:40]!r} in column {name!r} {problem}")
+
+    written = numerals.plain(cells.text)
     values = _numbers(written, decimal or ".")
-    unread = [distinct[row] for row in np.flatnonzero(np.isnan(values))]
-    if any(not reading.is_missing(cell, True) for cell in dict.fromkeys(unread)):
+    if any(not reading.is_missing(entries[entry], True) for entry in np.flatnonzero(np.isnan(values))):
         written = numerals.without_unit(written)
         values = _numbers(written, decimal or ".")
     if reading.missing:
-        values[[cell in reading.missing for cell in distinct]] = np.nan
-    if repeats:
-        values = values[_codes(cells, {cell: code for code, cell in enumerate(distinct)})]
-    unread_counts = Counter(cells[row] for row in np.flatnonzero(np.isnan(values)).tolist())
-    words = {cell: count for cell, count in unread_counts.items() if not reading.is_missing(cell, True)}
-    numbers = len(cells) - unread_counts.total()
+        values[[entry in reading.missing for entry in entries]] = np.nan
+    unread = _counts(entries, codes, np.flatnonzero(np.isnan(values)))
+    words = {cell: rows for cell, rows in unread.items() if not reading.is_missing(cell, True)}
 
-    if (words or not numbers) and (dates := _dates(cells, reading)) is not None:
-        return column_of_numbers(name, dates)
+    if words and (dates := _dates(entries, reading)) is not None:
+        values, unread, words = dates, unread - Counter(words), {}
     if decimal is None and (unclear := numerals.EITHER_WAY.search(written)):
-        row = cells.index(distinct[written.count("\n", 0, unclear.start())])
-        raise DataError(
-            f"{where(row)}: {cells[row]!r} in column {name!r} could have a decimal mark or a thousands mark; "
-            'give the decimal mark with --decimal , or --decimal . (decimal="," in Python)'
+        raise refuse(
+            written.count("\n", 0, unclear.start()),
+            "could have a decimal mark or a thousands mark; "
+            "give the decimal mark with --decimal , or --decimal . (decimal= in Python)",
         )
-    if words and (name in reading.numeric or _are_strays(words, values)):
-        word = next(iter(words))
-        raise DataError(
-            f"{where(cells.index(word))}: {word[:40]!r} is not a number"
-            f"{', as others in' if numbers else ', in'} column {name!r}{' are' if numbers else ''}; "
-            "correct it, or name it with --missing, or name the column with --categorical "
-            "(missing= and categorical= in Python)"
+    if words and (name in reading.numeric or _are_strays(words, values[codes])):
+        raise refuse(
+            entries.index(min(words, key=words.__getitem__)),
+            f"is not a number{' like the others' * (unread.total() < len(codes))}; correct it, or name it "
+            "with --missing, or the column with --categorical (missing= and categorical= in Python)",
         )
-    if words or not numbers:
-        column = _categories(name, cells, reading)
-        if column.coded[1] > max(_LEVELS_OF_A_LABEL, len(column.present) // 2):
+    if words or unread.total() == len(codes):
+        column = _categories(name, entries, codes, reading)
+        if column.extremes[1] >= max(_LEVELS_OF_A_LABEL, len(column.present) // 2):
             raise DataError(
                 f"column {name!r} holds text, such as {next(iter(words))[:40]!r}, that differs in most rows; "
                 "write it as numbers or as dates like 2024-12-31, or name it with --categorical"
             )
         return column
-    reading.read_as_missing.update(unread_counts)
     if (infinite := np.flatnonzero(np.isinf(values))).size:
-        raise DataError(
-            f"{where(infinite[0])}: {cells[infinite[0]][:40]!r} in column {name!r} is infinite; "
-            "correct it, or name it with --missing"
-        )
-    return column_of_numbers(name, values)
+        raise refuse(infinite[0], "is infinite; correct it, or name it with --missing")
+    reading.read_as_missing.update(unread)
+    return column_of_numbers(name, values[codes])
 
 
 def _numbers(written: str, decimal: str) -> Array:
     return numerals.floats(numerals.in_python_form(written, decimal).split("\n"))
 
 
-def _codes(cells: list[str], code_of: dict[str, int]) -> Array:
-    return np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+def _counts(entries: list[str], codes: Array, chosen: Array) -> Counter[str]:
+    """The rows that hold each of the chosen entries."""
+    counts: Counter[str] = Counter()
+    for entry, rows in zip(chosen.tolist(), np.bincount(codes)[chosen].tolist(), strict=True):
+        counts[entries[entry]] += rows
+    return counts
 
 
 def _are_strays(words: dict[str, int], values: Array) -> bool:
@@ -162,17 +189,17 @@ def seconds(moments: Array) -> Array:
     return numbers
 
 
-def _categories(name: Node, cells: list[str], reading: Reading) -> Column:
-    counts = Counter(cells)
+def _categories(name: Node, entries: list[str], codes: Array, reading: Reading) -> Column:
+    counts = _counts(entries, codes, np.arange(len(entries)))
     signs = "+" in counts or "++" in counts
     gaps = {
-        cell: count
-        for cell, count in counts.items()
+        cell: rows
+        for cell, rows in counts.items()
         if reading.is_missing(cell, False) and not (signs and cell in ("-", "--"))
     }
     reading.read_as_missing.update(gaps)
     spellings = [cell for cell in counts if cell not in gaps]
-    level_of = {cell: " ".join(unicodedata.normalize("NFKC", cell).split()).rstrip(".") for cell in spellings}
+    level_of = {cell: _level(cell) for cell in spellings}
     if _case_is_a_slip(set(level_of.values())):
         level_of = {cell: level.casefold() for cell, level in level_of.items()}
     first: dict[str, str] = {}
@@ -183,9 +210,19 @@ def _categories(name: Node, cells: list[str], reading: Reading) -> Column:
     ]
     if merged:
         reading.notes.append(f"In column {name!r}, read {listing(merged, 4)}.")
+    sizes = Counter(level_of.values())
+    lone = [repr(cell[:30]) for cell, level in level_of.items() if counts[cell] == sizes[level] == 1]
+    if lone and len(codes) > _LEVELS_OF_A_LABEL * len(first):
+        reading.notes.append(f"In column {name!r}, taken as a category of one row: {listing(lone, 4)}.")
     code_of = {level: code for code, level in enumerate(sorted(first))}
-    codes = dict.fromkeys(gaps, -1) | {cell: code_of[level] for cell, level in level_of.items()}
-    return column_of_codes(name, _codes(cells, codes))
+    recoded = [-1 if entry in gaps else code_of[level_of[entry]] for entry in entries]
+    return column_of_codes(name, np.array(recoded, np.int32)[codes])
+
+
+def _level(cell: str) -> str:
+    """A label without the markup, odd spaces and full stop that copying and typing leave on it."""
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", cell))
+    return " ".join(text.split()).rstrip(".")
 
 
 def _case_is_a_slip(levels: set[str]) -> bool:
