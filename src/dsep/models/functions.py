@@ -143,11 +143,15 @@ def _record(method: str, op: str, reflected: bool = False) -> None:
 
 
 for _method, _op in zip(
-    "add sub mul truediv floordiv mod pow and or xor".split(), "+ - * / // % ** & | ^".split(), strict=True
+    ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"],
+    ["+", "-", "*", "/", "//", "%", "**", "&", "|", "^"],
+    strict=True,
 ):
     _record(f"__{_method}__", _op)
     _record(f"__r{_method}__", _op, reflected=True)
-for _method, _op in zip("eq ne lt le gt ge".split(), "== != < <= > >=".split(), strict=True):
+for _method, _op in zip(
+    ["eq", "ne", "lt", "le", "gt", "ge"], ["==", "!=", "<", "<=", ">", ">="], strict=True
+):
     _record(f"__{_method}__", _op)
 for _op in ("neg", "abs", "round", "floor", "ceil"):
     _record(f"__{_op}__", _op)

@@ -9,6 +9,7 @@ from typing import Any
 
 from dsep.errors import ModelError
 from dsep.models.values import Number, Value, distinct_values, exact_number, range_text, value_text
+from dsep.statements import Node
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +81,12 @@ def normal(mean: Any = 0, sd: Any = 1) -> Normal:
     if noise.sd <= 0:
         raise ModelError(f"a standard deviation must be above 0, and {value_text(noise.sd)} is not")
     return noise
+
+
+def fresh_noise_name(variable: Node, taken: set[Node]) -> str:
+    """A name for a noise that belongs to one variable. It is added to ``taken``."""
+    name = f"U_{variable}"
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name

@@ -10,7 +10,16 @@ from typing import Any
 
 from dsep.errors import MAX_NESTING, LimitError, ModelError, ParseError, nearest
 from dsep.models.arithmetic import Failure, evaluate
-from dsep.models.expressions import FUNCTIONS, REAL_FUNCTIONS, Expression, apply, constant, lookup, name
+from dsep.models.expressions import (
+    ARITY,
+    FUNCTIONS,
+    REAL_FUNCTIONS,
+    Expression,
+    apply,
+    constant,
+    lookup,
+    name,
+)
 from dsep.models.noises import Noise, bernoulli, categorical, normal, uniform
 from dsep.models.printing import BARE_NAME, KEYWORDS
 from dsep.models.tokens import statements, with_short_chains
@@ -22,7 +31,38 @@ _OPERATORS: dict[type, str] = {
     ast.Not: "not", ast.USub: "neg", ast.UAdd: "+",
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
 }  # fmt: skip
-_SIGNS = frozenset("+ - * / // % ** & | ^ == != < <= > >= ( ) [ ] { } , : =".split()) | KEYWORDS
+_SIGNS = (
+    frozenset(
+        [
+            "+",
+            "-",
+            "*",
+            "/",
+            "//",
+            "%",
+            "**",
+            "&",
+            "|",
+            "^",
+            "==",
+            "!=",
+            "<",
+            "<=",
+            ">",
+            ">=",
+            "(",
+            ")",
+            "[",
+            "]",
+            "{",
+            "}",
+            ",",
+            ":",
+            "=",
+        ]
+    )
+    | KEYWORDS
+)
 _HINTS = {
     ".": "attributes are not part of the language",
     "~": "write 'not x' for negation",
@@ -283,6 +323,8 @@ def _function(function: str) -> _Build:
 
 def _operator(op: str) -> _Build:
     def build(args: list[Expression]) -> Expression:
+        if ARITY[op] is None:
+            args = [part for arg in args for part in (arg.args if arg.op == op else (arg,))]
         expression = apply(op, *args)
         if any(arg.op != "constant" for arg in args):
             return expression

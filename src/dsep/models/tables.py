@@ -68,7 +68,7 @@ def row_fault(row: Sequence[Cell]) -> str | None:
     """
     total = float(sum(row))
     if total != total:
-        return "is missing"
+        return "is missing or malformed"
     if min(row) < 0:
         return "has a negative probability"
     miss = abs(total - 1)

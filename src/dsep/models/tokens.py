@@ -22,7 +22,7 @@ _LINE_ENDS = frozenset(("\n", "\r\n", "\r"))
 
 _CHAINS = (("|",), ("^",), ("&",), ("+", "-"), ("*", "/", "//", "%"))  # From loosest to tightest.
 _LEVEL = {op: level for level, ops in enumerate(_CHAINS) for op in ops}
-_CHAIN_ENDS = frozenset(", : if else and or not in == != < <= > >=".split())
+_CHAIN_ENDS = frozenset([",", ":", "if", "else", "and", "or", "not", "in", "==", "!=", "<", "<=", ">", ">="])
 _SHORT_CHAIN = 300
 
 

@@ -143,3 +143,9 @@ def settings_dict(settings: Mapping[Node, Any]) -> dict[str, Any]:
 
 def plain(value: Any) -> Any:
     return str(value) if isinstance(value, Fraction) else value
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Rows of cells as indented lines, in columns."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

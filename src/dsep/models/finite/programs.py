@@ -62,11 +62,8 @@ def lower(
     leaves: dict[Node, _Signal] = {each: (wire, tuple(ranges[each])) for wire, each in enumerate(inputs)}
     builder = _Builder(len(inputs))
     nodes = expression.walk()
-    moduli = {
-        id(node.args[0]): node.args[1].value for node in nodes if node.op == "%" and _is_sum_modulo(node)
-    }
     signals: list[_Signal] = []
-    for node in nodes:
+    for place, node in enumerate(nodes):
         op = node.op
         if op == "name":
             signals.append(leaves[node.value])
@@ -77,7 +74,7 @@ def lower(
             if op == "lookup":
                 result = builder.combine(partial(look_up, node.value), signals[start:])
             elif ARITY[op] is None:
-                step = _modulo(moduli[id(node)]) if id(node) in moduli and _occurs_once(node, nodes) else op
+                step = _addition(nodes[place + 1 : place + 3]) if op == "+" and len(node.args) > 4 else op
                 result = signals[start]
                 for arg in signals[start + 1 :]:
                     result = builder.combine(step, [result, arg])
@@ -95,17 +92,15 @@ def with_results(program: Program, outcomes: Sequence[Outcome], values: Sequence
     return [*program[:-1], Step(wires, shape, tuple([indices[result] for result in table]), len(values))]
 
 
-def _is_sum_modulo(node: Expression) -> bool:
-    """Whether this is ``(a + b + ...) % k``, whose partial sums can be kept below ``k``."""
-    total, modulus = node.args
-    return (
-        total.op == "+" and modulus.op == "constant" and isinstance(modulus.value, int) and modulus.value > 0
-    )
-
-
-def _occurs_once(node: Expression, nodes: list[Expression]) -> bool:
-    # A tree built in code may use one sum object both inside a remainder and outside it.
-    return len(node.args) > 8 and sum(other is node for other in nodes) == 1
+def _addition(following: list[Expression]) -> _Operation:
+    """How to add, given the next two nodes: in ``(a + b + ...) % k`` the partial sums can stay below ``k``."""
+    if (
+        [node.op for node in following] == ["constant", "%"]
+        and type(k := following[0].value) is int
+        and k > 0
+    ):
+        return _modulo(k)
+    return "+"
 
 
 @lru_cache(64)

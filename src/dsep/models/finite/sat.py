@@ -115,7 +115,7 @@ class Solver:
             for literal in choice:
                 if model[abs(literal)] == literal:
                     break
-                index += 1  # noqa: SIM113
+                index += 1
             found.append(index)
         return found
 

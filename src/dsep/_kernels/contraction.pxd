@@ -1,0 +1,68 @@
+cimport cython
+
+from dsep._kernels.digraph cimport IntView, filled
+from dsep._kernels.elimination_order cimport Search
+
+ctypedef double[::1] RealView
+
+ctypedef fused AnyCells:
+    RealView
+    list
+
+cdef long long _WORK_PER_TICK
+cdef int _AXES
+cdef object _ZERO, _BY_SIZE
+
+@cython.final
+cdef class Factor:
+    cdef readonly tuple scope, shape
+    cdef readonly object cells
+    cdef RealView reals
+
+@cython.final
+cdef class _Term:
+    cdef list axes, strides
+    cdef Factor source
+    cdef Py_ssize_t offset
+    cdef readonly Py_ssize_t size
+
+@cython.locals(term=_Term)
+cdef _Term _term(Factor source, list axes, list strides, Py_ssize_t offset, Py_ssize_t size)
+
+@cython.final
+cdef class Contraction:
+    cdef int kept, rules
+    cdef list terms, order
+    cdef IntView sizes, size_at, scratch
+    cdef readonly double cost, largest
+    cdef bint exact
+    cdef object tick
+    cdef long long done, unreported
+
+    @cython.locals(factor=Factor, stride=Py_ssize_t, cells=Py_ssize_t, offset=Py_ssize_t, size=Py_ssize_t,
+                   index=Py_ssize_t, number=Py_ssize_t)
+    cdef object _number(self, list factors, list kept, dict evidence)
+
+    @cython.locals(search=Search, term=_Term)
+    cdef void _plan(self)
+
+    @cython.locals(term=_Term, unit=_Term, rank_of=IntView, variable=int, bucket=list)
+    cpdef object run(self, bint exact, tick)
+
+    @cython.locals(size=Py_ssize_t, on_left=int, on_right=int, count=int, left_rank=int, right_rank=int, rank=int,
+                   result=Factor, wholes=list, left_wholes=list, right_wholes=list)
+    cdef _Term _multiply(self, _Term left, _Term right, bint sum_first)
+
+@cython.locals(cell=Py_ssize_t, index=Py_ssize_t, from_left=Py_ssize_t, from_right=Py_ssize_t, axis=int,
+               work=cython.longlong, summed=Py_ssize_t, width=Py_ssize_t)
+cdef void _fill(Contraction job, AnyCells out, AnyCells left, AnyCells right, Py_ssize_t at_left,
+                Py_ssize_t at_right, int axes)
+
+@cython.locals(variable=int, at=Py_ssize_t)
+cdef void _sort_by_rank(_Term term, IntView rank_of)
+
+@cython.locals(top=double)
+cdef void _keep_in_range(RealView cells)
+
+@cython.locals(total=double, sound=bint)
+cpdef bint normalize_rows(RealView cells, int width, double tolerance)

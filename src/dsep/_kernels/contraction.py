@@ -1,0 +1,247 @@
+"""Sums of products of dense tables, by bucket elimination, in floats or in exact integers."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Hashable
+from operator import attrgetter
+from typing import Any
+
+from dsep._kernels.digraph import Ints, filled
+from dsep._kernels.elimination_order import Search
+
+Cells = Any  # A list of ints, or an array("d"); a typed view of the latter when compiled.
+
+_ZERO = array("d", [0.0])
+_BY_SIZE = attrgetter("size")
+_WORK_PER_TICK = 1 << 21
+_AXES = 64  # No table that fits in memory has more, since every axis has two values or more.
+
+
+class Factor:
+    """A table over variables of any hashable names, each once. The last changes fastest in ``cells``."""
+
+    def __init__(self, scope: tuple[Hashable, ...], shape: tuple[int, ...], cells: Cells) -> None:
+        self.scope, self.shape, self.cells = scope, shape, cells
+        if type(cells) is not list:
+            self.reals = cells
+
+
+class _Term:
+    """A view of a factor's cells. ``axes`` are local numbers, then ranks, with their ``strides``."""
+
+    axes: list[int]
+    strides: list[int]
+    source: Factor
+    offset: int
+    size: int
+
+
+def _term(source: Factor, axes: list[int], strides: list[int], offset: int, size: int) -> _Term:
+    term = _Term()
+    term.source, term.axes, term.strides, term.offset, term.size = source, axes, strides, offset, size
+    return term
+
+
+class Contraction:
+    """The product of ``factors`` at the indices in ``evidence``, summed over all variables but ``kept``.
+
+    Building it only plans: ``cost`` counts multiplications, and ``largest`` the cells of the largest
+    table. Both are infinite if no order is within reach. It can be run once.
+    """
+
+    def __init__(self, factors: list[Factor], kept: list[Hashable], evidence: dict[Hashable, int]) -> None:
+        self.kept = len(kept)
+        self.terms: list[_Term] = []
+        self.sizes = self._number(factors, kept, evidence)
+        self.order: list[int] | None = None
+        self.cost = self.largest = float("inf")
+        self.rules = 0
+        # Planning again pays only while the plan costs much more than finding it did.
+        effort = 400.0 * len(self.terms)
+        while self.rules < 40 and self.cost > effort * self.rules * self.rules * min(self.rules, 3):
+            self._plan()
+            if self.order is None and self.rules > 2:
+                break
+        cells = 1.0
+        for variable in range(self.kept):
+            cells *= self.sizes[variable]
+        self.cost += cells
+        self.largest = max(self.largest, cells)
+
+    def _number(self, factors: list[Factor], kept: list[Hashable], evidence: dict[Hashable, int]) -> Ints:
+        """Numbers the variables so that the kept ones come first, and slices each factor by the evidence."""
+        numbers = {name: number for number, name in enumerate(kept)}
+        sizes = [1] * len(kept)
+        for factor in factors:
+            axes, strides = [], []
+            stride = cells = 1
+            offset = 0
+            for at in range(len(factor.scope) - 1, -1, -1):
+                name, size = factor.scope[at], factor.shape[at]
+                if name in evidence:
+                    index = evidence[name]
+                    offset += stride * index
+                elif size > 1:
+                    number = numbers.setdefault(name, len(sizes))
+                    if number == len(sizes):
+                        sizes.append(size)
+                    sizes[number] = size
+                    axes.append(number)
+                    strides.append(stride)
+                    cells *= size
+                stride *= size
+            self.terms.append(_term(factor, axes, strides, offset, cells))
+        return array("i", sizes)
+
+    def _plan(self) -> None:
+        search = Search(self.sizes, [term.axes for term in self.terms], self.kept, self.rules)
+        self.rules += 1
+        order = search.run(min(self.cost, 1e13))
+        if order is not None:
+            self.order, self.cost, self.largest = order, search.cost, search.largest
+
+    def run(self, exact: bool, tick: Callable[[float], None]) -> Cells:
+        """The table over ``kept``, the last changing fastest. Floats come scaled by some positive number.
+
+        ``exact`` says that the factors hold lists of ints. ``tick`` hears the work done, now and then.
+        """
+        assert self.order is not None
+        self.exact, self.tick = exact, tick
+        self.done = self.unreported = 0
+        self.scratch = filled(4 * _AXES, 0)
+        summed = len(self.order)
+        self.size_at = filled(len(self.sizes), 0)
+        rank_of = filled(len(self.sizes), 0)
+        for rank in range(len(self.sizes)):
+            variable = self.order[rank] if rank < summed else len(self.sizes) - 1 - rank
+            rank_of[variable] = rank
+            self.size_at[rank] = self.sizes[variable]
+        buckets: list[list[_Term]] = [[] for _ in range(summed + 1)]
+        for term in self.terms:
+            _sort_by_rank(term, rank_of)
+            buckets[min(term.axes[0], summed) if term.axes else summed].append(term)
+        unit = _term(Factor((), (), [1] if exact else array("d", [1.0])), [], [], 0, 1)
+        for rank in range(summed + 1):
+            bucket, buckets[rank] = buckets[rank], []
+            if len(bucket) > 2:
+                bucket.sort(key=_BY_SIZE)
+            term = bucket[0] if len(bucket) > 1 else unit
+            for at in range(1, len(bucket) - 1):
+                term = self._multiply(term, bucket[at], False)
+            term = self._multiply(term, bucket[len(bucket) - 1] if bucket else unit, rank < summed)
+            if rank < summed:
+                buckets[min(term.axes[0], summed) if term.axes else summed].append(term)
+        return term.source.cells
+
+    def _multiply(self, left: _Term, right: _Term, sum_first: bool) -> _Term:
+        """The product of two terms, summed if asked over its axis of lowest rank.
+
+        For axis ``k`` of the loop, ``scratch[4 * k:]`` gets its size, each term's stride, and a counter.
+        Axis 0 is the summed one, and the result changes fastest along axis 1.
+        """
+        scratch = self.scratch
+        axes, strides = [], []
+        size = 1
+        on_left = on_right = 0
+        for at in range(8):
+            scratch[at] = at % 4 == 0
+        count = 0 if sum_first else 1
+        while on_left < len(left.axes) or on_right < len(right.axes):
+            left_rank = left.axes[on_left] if on_left < len(left.axes) else len(self.sizes)
+            right_rank = right.axes[on_right] if on_right < len(right.axes) else len(self.sizes)
+            rank = min(left_rank, right_rank)
+            scratch[4 * count] = self.size_at[rank]
+            scratch[4 * count + 1] = left.strides[on_left] if left_rank == rank else 0
+            scratch[4 * count + 2] = right.strides[on_right] if right_rank == rank else 0
+            scratch[4 * count + 3] = 0
+            on_left += left_rank == rank
+            on_right += right_rank == rank
+            if count:
+                axes.append(rank)
+                strides.append(size)
+                size *= self.size_at[rank]
+            count += 1
+        result = Factor((), (), [0] * size if self.exact else _ZERO * size)
+        if self.exact:
+            wholes, left_wholes, right_wholes = result.cells, left.source.cells, right.source.cells
+            _fill(self, wholes, left_wholes, right_wholes, left.offset, right.offset, count)
+        else:
+            _fill(self, result.reals, left.source.reals, right.source.reals, left.offset, right.offset, count)
+            _keep_in_range(result.reals)
+        return _term(result, axes, strides, 0, size)
+
+
+def _fill(
+    job: Contraction, out: Cells, left: Cells, right: Cells, at_left: int, at_right: int, axes: int
+) -> None:
+    scratch = job.scratch
+    summed, left_step, right_step = scratch[0], scratch[1], scratch[2]
+    width, left_next, right_next = scratch[4], scratch[5], scratch[6]
+    work = summed * width * (32 if job.exact else 1)
+    cell = 0
+    while True:
+        for index in range(width):
+            from_left, from_right = at_left + index * left_next, at_right + index * right_next
+            total = left[from_left] * right[from_right]
+            for _ in range(1, summed):
+                from_left += left_step
+                from_right += right_step
+                total += left[from_left] * right[from_right]
+            out[cell + index] = total
+        cell += width
+        job.unreported += work
+        if job.unreported > _WORK_PER_TICK:
+            job.done += job.unreported // (32 if job.exact else 1)
+            job.unreported = 0
+            job.tick(job.done)
+        axis = 2
+        while axis < axes and scratch[4 * axis + 3] == scratch[4 * axis] - 1:
+            at_left -= scratch[4 * axis + 1] * scratch[4 * axis + 3]
+            at_right -= scratch[4 * axis + 2] * scratch[4 * axis + 3]
+            scratch[4 * axis + 3] = 0
+            axis += 1
+        if axis >= axes:
+            return
+        scratch[4 * axis + 3] += 1
+        at_left += scratch[4 * axis + 1]
+        at_right += scratch[4 * axis + 2]
+
+
+def _sort_by_rank(term: _Term, rank_of: Ints) -> None:
+    axes, strides = term.axes, term.strides
+    for end in range(len(axes)):
+        variable = axes[end]
+        rank, stride = rank_of[variable], strides[end]
+        at = end
+        while at and axes[at - 1] > rank:
+            axes[at], strides[at] = axes[at - 1], strides[at - 1]
+            at -= 1
+        axes[at], strides[at] = rank, stride
+
+
+def _keep_in_range(cells: Cells) -> None:
+    """Scales a table up if all of it is tiny, so that much evidence does not underflow."""
+    top = 0.0
+    for at in range(len(cells)):
+        top = max(top, cells[at])
+        if top > 1e-8:
+            return
+    if top > 0:
+        for at in range(len(cells)):
+            cells[at] /= top
+
+
+def normalize_rows(cells: Cells, width: int, tolerance: float) -> bool:
+    """Divides each row by its sum. False if some row is negative, missing, or off by more than ``tolerance``."""
+    sound = True
+    for row in range(len(cells) // width):
+        total = 0.0
+        for at in range(row * width, (row + 1) * width):
+            total += cells[at]
+            sound = sound and cells[at] >= 0
+        sound = sound and abs(total - 1) <= tolerance
+        if total > 0:
+            for at in range(row * width, (row + 1) * width):
+                cells[at] /= total
+    return sound

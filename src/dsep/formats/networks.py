@@ -1,0 +1,187 @@
+"""What BIF and XMLBIF share: a Bayesian network put together from its parts, and taken apart again."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import product
+from math import gcd, nan
+from typing import NamedTuple
+
+from dsep.budget import Budget
+from dsep.errors import LimitError, ModelError, ParseError
+from dsep.formats.model_writing import model_to_write, text_names
+from dsep.models.model import Model, check_defined
+from dsep.models.tables import MAX_TABLE_CELLS, Cell, Table, as_cell, checked_size, whole_weights
+from dsep.models.values import Value, distinct_values
+from dsep.statements import Node, braced, label
+
+MAX_NETWORK_CELLS = 2 * MAX_TABLE_CELLS
+
+_NUMBER = r"\s*([-+]?\d{1,30}(?:\.\d{0,30})?(?:[eE][-+]?\d{1,2})?)\s*"
+_POSITION = re.compile(rf"position\s*=\s*\({_NUMBER},{_NUMBER}\)")
+
+Row = tuple[tuple[str, ...], list[float]]
+
+
+def numbers(text: str) -> list[float]:
+    """The numbers in a row or table, with commas or spaces between them."""
+    words = text.replace(",", " ").split()
+    try:
+        return list(map(float, words))
+    except ValueError as error:
+        raise ParseError(f"expected a probability, not {str(error).partition(': ')[2]:.60}") from None
+
+
+class NetworkBuilder:
+    """Takes every variable, then every table. A missing or wrong row is kept as such, so the graph is usable."""
+
+    def __init__(self) -> None:
+        self.states: dict[Node, tuple[Value, ...]] = {}
+        self._tables: dict[Node, Table] = {}
+        self._positions: dict[Node, tuple[float, float]] = {}
+        self._cells = 0
+
+    def add_variable(self, name: str, states: Sequence[str], properties: Iterable[str]) -> None:
+        if name in self.states:
+            raise ParseError(f"the variable {name!r} is defined twice")
+        self.states[name] = distinct_values(states, label(name))
+        for text in properties:
+            if found := _POSITION.search(text):
+                self._positions[name] = float(found[1]), float(found[2])
+
+    def add_table(
+        self,
+        name: str,
+        parents: list[str],
+        *,
+        whole: list[float] | None,
+        own_state_slowest: bool,
+        default: list[float] | None,
+        rows: list[Row],
+    ) -> None:
+        """``rows`` override the ``whole`` table, and ``default`` fills what neither has."""
+        if name not in self.states:
+            raise ParseError(f"there is a table for {name!r}, which is not declared as a variable")
+        if name in self._tables:
+            raise ParseError(f"{name!r} has two tables")
+        check_defined(name, parents, self.states)
+        if len(set(parents)) < len(parents):
+            raise ParseError(f"the table of {label(name)} lists a parent twice")
+        size, width = checked_size(name, parents, self.states), len(self.states[name])
+        self._cells += size
+        if self._cells > MAX_NETWORK_CELLS:
+            raise LimitError(
+                f"the tables have more than {MAX_NETWORK_CELLS:,} cells in all, which is the limit"
+            )
+        count, missing = size // width, [nan] * width
+        row_numbers = self._row_numbers(parents, rows, count)
+        if whole is not None and len(whole) == size:
+            cells = array("d", whole)
+            for state in range(width if own_state_slowest and parents else 0):
+                cells[state::width] = array("d", whole[state * count : (state + 1) * count])
+        else:
+            # A row that fits nowhere may have been meant for any that the default would fill.
+            fits = whole is None and None not in row_numbers and len(default or ()) == width
+            cells = array("d", default if default and fits else missing) * count
+        listed: dict[int | None, list[float]] = {}
+        for number, (_, row) in zip(row_numbers, rows, strict=True):
+            if listed.setdefault(number, row) is not row and listed[number] != row:
+                listed[number] = row = missing
+            if number is not None:
+                cells[number * width : (number + 1) * width] = array(
+                    "d", row if len(row) == width else missing
+                )
+        self._tables[name] = Table(tuple(parents), cells)
+
+    def _row_numbers(self, parents: list[str], rows: list[Row], count: int) -> list[int | None]:
+        if not rows:
+            return []
+        ranges = [self.states[parent] for parent in parents]
+        if count <= 4 * len(rows):
+            number_of = dict(zip(product(*ranges), range(count), strict=True))
+            return [number_of.get(key) for key, _ in rows]
+        indices = [{state: index for index, state in enumerate(states)} for states in ranges]
+        return [_row_number(key, indices) for key, _ in rows]
+
+    def model(self) -> Model:
+        if not self.states:
+            raise ParseError("the network has no variables")
+        for name in self.states:
+            if name not in self._tables:
+                raise ParseError(f"{name!r} has no table, so its parents are unknown; is the file cut short?")
+        return Model(
+            {name: self._tables[name] for name in self.states}, {}, self.states, positions=self._positions
+        )
+
+
+def _row_number(key: tuple[str, ...], indices: list[dict[Value, int]]) -> int | None:
+    number = 0
+    for state, index_of in zip(key, indices, strict=False):
+        if state not in index_of:
+            return None
+        number = number * len(index_of) + index_of[state]
+    return number if len(key) == len(indices) else None
+
+
+class Variable(NamedTuple):
+    """A variable of a network, all as text. ``rows`` has the last parent changing fastest."""
+
+    name: str
+    states: list[str]
+    parents: list[str]
+    rows: list[list[str]]
+    properties: list[str]
+
+
+def variables_to_write(obj: object, format: str) -> Iterator[Variable]:
+    """A model as a Bayesian network. Equations become tables; what no network can hold is refused."""
+    model = model_to_write(obj, format)
+    if model.is_continuous:
+        raise ModelError(f"{format} cannot hold normal noise; scm and json can")
+    for loop in model.graph.loops:
+        raise ModelError(f"{format} cannot hold the feedback loop {braced(loop, 12)}; scm and json can")
+    for left, right in model.graph.bidirected:
+        shared = next(
+            name for name in model.inputs[left] if name in model.noises and name in model.inputs[right]
+        )
+        raise ModelError(
+            f"{format} cannot hold the noise {shared!r}, which {left!r} and {right!r} share; scm and json can"
+        )
+    for variable, name in zip(model.variables, text_names(model.variables, format), strict=True):
+        table, states = model.equations[variable], model.values[variable]
+        if not isinstance(table, Table):
+            table = _as_table(model, variable)
+        rows = [_row_text(variable, row, format) for row in table.rows(len(states))]
+        position = [f"position = {model.positions[variable]}"] if variable in model.positions else []
+        yield Variable(name, text_names(states, format), list(map(str, table.parents)), rows, position)
+
+
+def _as_table(model: Model, variable: Node) -> Table:
+    from dsep._kernels.contraction import Contraction
+    from dsep.models.finite.factors import contract, factors_of
+
+    parents, width, budget = model.graph.parents(variable), len(model.values[variable]), Budget()
+    checked_size(variable, parents, model.values)
+    plan = Contraction(factors_of(model).of([variable], True, budget), [*parents, variable], {})
+    weights = contract(plan, True, budget)
+    total = sum(weights[:width])
+    cell_of = {weight: as_cell(Fraction(weight, total)) for weight in set(weights)}
+    return Table(parents, [cell_of[weight] for weight in weights])
+
+
+def _row_text(variable: Node, row: Sequence[Cell], format: str) -> list[str]:
+    """A missing row becomes zeros, which read back as a wrong one."""
+    if Fraction not in map(type, row):
+        return [repr(cell) if abs(cell) < 1e300 else "0.0" for cell in row]
+    # Decimals cannot hold 1/3, but can hold the row's exact proportions, which normalizing restores.
+    weights = whole_weights(row)
+    weights = [weight // gcd(*weights) for weight in weights]
+    if sum(weights) > 10**9:
+        raise ModelError(
+            f"{format} cannot hold the exact fractions in the table of {label(variable)}; scm and json can"
+        )
+    unit = 10**15 // sum(weights)
+    return [repr(weight * unit / 10**15) for weight in weights]

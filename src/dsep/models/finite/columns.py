@@ -1,0 +1,146 @@
+"""Solves a model for many noise values at once, with one NumPy column of indices for each name."""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from dsep._kernels.digraph import Digraph
+from dsep._kernels.loops import find_loops
+from dsep.budget import Budget
+from dsep.models.finite.factors import factors_of
+from dsep.models.finite.solvability import analysis_of
+from dsep.models.finite.system import Group, Settings, System, system_of
+from dsep.models.model import Model
+from dsep.models.tables import strides
+from dsep.models.values import Value
+from dsep.statements import Node
+
+Column = Any
+Columns = dict[Node, Column]
+
+_CELLS_PER_CHUNK = 2**22
+_SWEEPS = 4
+
+
+def stages(model: Model, variables: Sequence[Node]) -> list[Group]:
+    """Groups that each have one solution once the earlier ones are solved. The model must be unique."""
+    analysis = analysis_of(model)
+    number = {name: place for place, name in enumerate(variables)}
+    arrows = [
+        (number[parent], number[name]) for name in variables for parent in analysis.system.parents[name]
+    ]
+    for name in variables:
+        if name in analysis.tied:
+            leader = number[analysis.tied[name][0]]
+            arrows += [(leader, number[name]), (number[name], leader)]
+    tails, heads = (array("i", [arrow[end] for arrow in arrows]) for end in (0, 1))
+    loop_of, _, order = find_loops(Digraph(len(variables), tails, heads))
+    groups = groupby(order, lambda place: loop_of[place] or -1 - place)
+    return [tuple(variables[place] for place in group) for _, group in groups]
+
+
+def is_loop(system: System, stage: Group) -> bool:
+    return len(stage) > 1 or stage[0] in system.parents[stage[0]]
+
+
+def flat_index(columns: Sequence[Column], shape: Sequence[int], rows: int) -> Column:
+    index = np.zeros(rows, np.intp)
+    for column, size in zip(columns, shape, strict=True):
+        index *= size
+        index += column
+    return index
+
+
+def update(system: System, variable: Node, columns: Columns, rows: int) -> Column:
+    wires = [columns[name] for name in system.inputs[variable]]
+    for sources, shape, table, size in system.program(variable):
+        results = np.array(table, np.min_scalar_type(size))
+        wires.append(results[flat_index([wires[source] for source in sources], shape, rows)])
+    return wires[-1]
+
+
+def solve_stage(system: System, stage: Group, columns: Columns, rows: int, budget: Budget) -> None:
+    """Adds the columns of a stage's variables."""
+    if not is_loop(system, stage):
+        columns[stage[0]] = update(system, stage[0], columns, rows)
+        return
+    # Updating settles most loops. A row at rest is a solution, and so the only one.
+    order = system.cut(stage)[0]
+    columns.update({name: np.zeros(rows, np.min_scalar_type(len(system.ranges[name]))) for name in stage})
+    moving = np.ones(rows, bool)
+    for _ in range(_SWEEPS):
+        moving[:] = False
+        for name in order:
+            budget.check("solving the loops")
+            before, columns[name] = columns[name], update(system, name, columns, rows)
+            moving |= before != columns[name]
+        if not moving.any():
+            return
+    _solve_by_sat(system, stage, columns, np.flatnonzero(moving), budget)
+
+
+def _solve_by_sat(system: System, stage: Group, columns: Columns, rows: Column, budget: Budget) -> None:
+    from dsep.models.finite.formula import Formula
+
+    formula = Formula(system, budget)
+    state = formula.solution(stage)
+    boundary = system.boundary(stage)
+    case_of = np.zeros(len(rows), np.int64)
+    span = 1
+    for name in boundary:
+        size = len(system.range(name))
+        if span * size >= 2**62:
+            case_of, span = np.unique(case_of, return_inverse=True)[1], len(rows)
+        case_of, span = case_of * size + columns[name][rows], span * size
+    _, firsts, case_of = np.unique(case_of, return_index=True, return_inverse=True)
+    solved = []
+    for done, row in enumerate(rows[firsts]):
+        inputs = [formula.of(name)[columns[name][row]] for name in boundary]
+        has_solution = formula.solve("solving the loops", inputs, done, len(firsts))
+        assert has_solution
+        solved.append(formula.read(state.values()))
+    for name, indices in zip(stage, np.array(solved).T, strict=True):
+        columns[name][rows] = indices[case_of]
+
+
+def enumerated_weights(
+    model: Model, variables: list[Node], names: list[Node], evidence: Settings, budget: Budget
+) -> dict[tuple[Value, ...], int]:
+    """The joint table of ``names`` at the evidence, found by trying every noise value."""
+    system, task = system_of(model), "trying every noise value"
+    noises = system.boundary(variables)
+    weights = [np.array(factors_of(model).weights(name), object) for name in noises]
+    shape = [len(each) for each in weights]
+    ordered, total = stages(model, variables), prod(shape)
+    chunk = max(256, min(2**16, _CELLS_PER_CHUNK // len(variables)))
+    found: dict[tuple[int, ...], int] = defaultdict(int)
+    for start in range(0, total, chunk):
+        numbers = np.arange(start, min(total, start + chunk))
+        columns = {
+            name: numbers // stride % size
+            for name, stride, size in zip(noises, strides(shape), shape, strict=True)
+        }
+        for stage in ordered:
+            budget.check(task, start, total)
+            solve_stage(system, stage, columns, len(numbers), budget)
+        kept = np.ones(len(numbers), bool)
+        for name, index in evidence.items():
+            kept &= columns[name] == index
+        chances = np.ones(int(kept.sum()), object)
+        for name, each in zip(noises, weights, strict=True):
+            if len(set(each)) > 1:
+                chances *= each[columns[name][kept]]
+        for chance, *key in zip(
+            chances.tolist(), *(columns[name][kept].tolist() for name in names), strict=True
+        ):
+            found[tuple(key)] += chance
+        budget.reserve(len(found) * (300 + 16 * len(names)), task)
+    ranges = [system.ranges[name] for name in names]
+    return {tuple(map(tuple.__getitem__, ranges, key)): found[key] for key in sorted(found)}

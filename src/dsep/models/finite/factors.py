@@ -1,0 +1,186 @@
+"""The product formula: each equation as the probability that it holds, in tables that can be contracted."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import chain, product
+from math import inf, lcm, prod
+from typing import Any
+
+from dsep._kernels.contraction import Contraction, Factor, normalize_rows
+from dsep.budget import Budget
+from dsep.errors import UndecidedError
+from dsep.models.finite.programs import run
+from dsep.models.finite.system import Settings, kept_with_model, system_of
+from dsep.models.model import Model
+from dsep.models.tables import ALWAYS_ROUNDING, Table, faulty_rows, whole_weights
+from dsep.statements import Node
+
+TASK = "contracting the tables"
+_TABULATED_INPUTS = 512
+_FLOAT_BYTES, _INTEGER_BYTES = 16, 96  # For each cell of the largest table, with those that feed it.
+
+
+class Factors:
+    """A model's factors, each built on first use. Exact ones hold integers, in proportion to probabilities."""
+
+    def __init__(self, model: Model) -> None:
+        self.system = system_of(model)
+        # A faulty row counts as uniform here, and the caller must see whether it mattered.
+        self.faults: dict[Node, list[int]] = {}
+        self._built: tuple[dict[Node, list[Factor]], ...] = ({}, {})
+        self._noises: dict[tuple[Node, bool], Factor] = {}
+
+    @cached_property
+    def _readers(self) -> Counter[Node]:
+        return Counter(chain.from_iterable(self.system.model.inputs.values()))
+
+    def of(self, variables: Iterable[Node], exact: bool, budget: Budget) -> list[Factor]:
+        """The factors of some equations and of the noises that they read."""
+        built = self._built[exact]
+        found: list[Factor] = []
+        for variable in variables:
+            factors = built.get(variable)
+            if factors is None:
+                factors = built[variable] = self._build(variable, exact, budget)
+            found += factors
+        return list(dict.fromkeys(found)) if self._noises else found
+
+    def of_noise(self, name: Node, exact: bool = True) -> Factor:
+        if (name, exact) not in self._noises:
+            weights = self.weights(name)
+            self._noises[name, exact] = _factor((name,), (len(weights),), weights, exact)
+        return self._noises[name, exact]
+
+    def weights(self, noise: Node) -> list[int]:
+        return whole_weights([Fraction(chance) for chance in self.system.noise(noise).probabilities])
+
+    def of_steps(self, variable: Node, exact: bool, budget: Budget) -> list[Factor]:
+        """An equation as one factor of zeros and ones for each step of its program, with no noise summed out."""
+        program = self.system.program(variable)
+        budget.check(TASK)
+        budget.reserve(8 * sum(len(step.table) * step.size for step in program), TASK)
+        names = [*self.system.inputs[variable], *(object() for _ in program[1:]), variable]
+        factors = []
+        for result, (wires, shape, table, size) in zip(names[-len(program) :], program, strict=True):
+            cells = [0] * (len(table) * size)
+            for row, index in enumerate(table):
+                cells[row * size + index] = 1
+            factors.append(_factor((*(names[wire] for wire in wires), result), (*shape, size), cells, exact))
+        return factors
+
+    def _build(self, variable: Node, exact: bool, budget: Budget) -> list[Factor]:
+        system = self.system
+        equation = system.equations[variable]
+        if isinstance(equation, Table):
+            scope = (*equation.parents, variable)
+            shape = tuple([len(system.ranges[name]) for name in scope])
+            if exact:
+                budget.check(TASK)
+            cells = (self._exact_cells if exact else self._float_cells)(variable, equation, shape[-1])
+            return [_without_repeat(scope, shape, cells)]
+        inputs = system.inputs[variable]
+        noises = [name for name in inputs if name in system.noises]
+        if len(inputs) > 64 or prod(len(system.ranges[name]) for name in inputs) > _TABULATED_INPUTS:
+            factors = self.of_steps(variable, exact, budget)
+        else:
+            budget.check(TASK)
+            factors = [
+                self._tabulated(variable, [name for name in noises if self._readers[name] == 1], exact)
+            ]
+            noises = [name for name in noises if self._readers[name] > 1]
+        return factors + [self.of_noise(name, exact) for name in noises]
+
+    def _tabulated(self, variable: Node, own_noises: list[Node], exact: bool) -> Factor:
+        """An equation as one factor, with the noises that it alone reads summed out."""
+        system = self.system
+        inputs, program, width = (
+            system.inputs[variable],
+            system.program(variable),
+            len(system.ranges[variable]),
+        )
+        weights = {name: self.weights(name) for name in own_noises}
+        scope = (*(name for name in inputs if name not in weights), variable)
+        shape = tuple(len(system.ranges[name]) for name in scope)
+        cells = [0] * prod(shape)
+        for key in product(*(range(len(system.ranges[name])) for name in inputs)):
+            row, weight = 0, 1
+            for name, index in zip(inputs, key, strict=True):
+                if name in weights:
+                    weight *= weights[name][index]
+                else:
+                    row = row * len(system.ranges[name]) + index
+            cells[row * width + run(program, list(key))] += weight
+        return _factor(scope, shape, cells, exact)
+
+    def _float_cells(self, variable: Node, table: Table, width: int) -> array[float]:
+        cells = array("d", table.cells)
+        if not normalize_rows(cells, width, ALWAYS_ROUNDING):
+            for row in self._faults(variable, table, width):
+                cells[row * width : (row + 1) * width] = array("d", [1 / width]) * width
+        return cells
+
+    def _exact_cells(self, variable: Node, table: Table, width: int) -> list[int]:
+        faults = set(self._faults(variable, table, width))
+        rows = [
+            [1] * width if number in faults else whole_weights(row)
+            for number, row in enumerate(table.rows(width))
+        ]
+        common = lcm(*map(sum, rows))
+        return [weight * scale for row in rows for scale in (common // sum(row),) for weight in row]
+
+    def _faults(self, variable: Node, table: Table, width: int) -> list[int]:
+        if rows := faulty_rows(table, width):
+            self.faults[variable] = rows
+        return rows
+
+
+factors_of = kept_with_model(Factors)
+
+
+def _factor(scope: tuple[Node, ...], shape: tuple[int, ...], weights: list[int], exact: bool) -> Factor:
+    if exact:
+        return _without_repeat(scope, shape, weights)
+    total = sum(weights[: shape[-1]])
+    return _without_repeat(scope, shape, array("d", [weight / total for weight in weights]))
+
+
+def _without_repeat(scope: tuple[Node, ...], shape: tuple[int, ...], cells: Any) -> Factor:
+    """With a self-arrow, the last axis is also an earlier one, and only the diagonal counts."""
+    axis = scope.index(scope[-1])
+    if axis == len(scope) - 1:
+        return Factor(scope, shape, cells)
+    width, stride = shape[-1], prod(shape[axis + 1 : -1])
+    diagonal = [cells[row * width + row // stride % width] for row in range(len(cells) // width)]
+    return Factor(scope[:-1], shape[:-1], diagonal if isinstance(cells, list) else array("d", diagonal))
+
+
+def contract(plan: Contraction, exact: bool, budget: Budget) -> Sequence[Any]:
+    """Runs a plan, unless it needs more memory than the budget has."""
+    if plan.largest == inf:
+        raise UndecidedError("undecided: the model is too densely connected to contract exactly")
+    # The kernel's strides are 32-bit, which no budget can change.
+    size = int(plan.largest) * (_INTEGER_BYTES if exact else _FLOAT_BYTES)
+    (budget if plan.largest < 2**31 else Budget()).reserve(size, TASK)
+    cells: Sequence[Any] = plan.run(exact, lambda done: budget.check(TASK, min(done, plan.cost), plan.cost))
+    return cells
+
+
+def linked(factors: list[Factor], seeds: Iterable[Node], barrier: Settings | set[Node]) -> set[Node]:
+    """All that shares a factor with the seeds, and so on, never going on from the ``barrier``."""
+    holders: dict[Node, list[Factor]] = {}
+    for factor in factors:
+        for name in factor.scope:
+            holders.setdefault(name, []).append(factor)
+    waiting = list(seeds)
+    found = set(waiting)
+    while waiting:
+        for factor in holders.get(waiting.pop(), ()):
+            fresh = [name for name in factor.scope if name not in found]
+            found.update(fresh)
+            waiting += [name for name in fresh if name not in barrier]
+    return found

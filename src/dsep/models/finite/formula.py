@@ -1,0 +1,88 @@
+"""A model's equations as a SAT formula."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from itertools import product
+
+from dsep.budget import Budget
+from dsep.models.finite.sat import Choice, Solver
+from dsep.models.finite.system import Settings, System
+from dsep.statements import Node
+
+State = Mapping[Node, Choice]
+
+
+class Formula(Solver):
+    """Each variable and noise has one shared choice, made on first use. A `State` overrides some of them."""
+
+    def __init__(self, system: System, budget: Budget) -> None:
+        super().__init__(budget)
+        self.system = system
+        self.shared: dict[Node, Choice] = {}
+        self._loose_tables: list[Node] = []
+        self._draws: Settings = {}
+
+    def of(self, name: Node) -> Choice:
+        if name not in self.shared:
+            self.shared[name] = self.choice(len(self.system.range(name)))
+        return self.shared[name]
+
+    def fresh_state(self, variables: Iterable[Node]) -> dict[Node, Choice]:
+        return {variable: self.choice(len(self.system.ranges[variable])) for variable in variables}
+
+    def fix(self, settings: Settings) -> None:
+        """Pins shared choices. Call it before `hold`."""
+        for name, setting in settings.items():
+            if name in self.system.table_of_noise:
+                self._draws[name] = setting
+            else:
+                self.add([self.of(name)[setting]])
+
+    def update(self, variable: Node, state: State, result: Choice | None = None) -> Choice:
+        """What a variable's equation gives in a state. If ``result`` is given, it must be that."""
+        inputs = [state.get(name) or self.of(name) for name in self.system.inputs[variable]]
+        return self.apply(self.system.program(variable), inputs, result)
+
+    def solution(self, variables: Iterable[Node]) -> State:
+        """A new copy of some variables, in which their equations hold."""
+        state = self.fresh_state(variables)
+        for variable, choice in state.items():
+            self.update(variable, state, choice)
+        return state
+
+    def hold(self, variables: Iterable[Node]) -> None:
+        """Makes the equations of some variables hold among the shared choices."""
+        for variable in variables:
+            if variable in self.system.table_noise:
+                self._hold_table(variable)
+            else:
+                self.update(variable, self.shared, self.of(variable))
+
+    def _hold_table(self, variable: Node) -> None:
+        """No other equation reads a table's noise, so it is enough to rule out the values that none gives."""
+        system, own = self.system, self.of(variable)
+        draw = self._draws.get(system.table_noise[variable])
+        keys = product(*([-literal for literal in self.of(parent)] for parent in system.parents[variable]))
+        self.budget.check("writing the tables as a SAT formula")
+        if draw is not None:
+            for key, sums in zip(keys, system.cumulative(variable), strict=True):
+                self.add([*key, own[bisect_right(sums, draw)]])
+            return
+        for key, row in zip(keys, system.sound_table(variable).rows(len(own)), strict=True):
+            if not all(row):
+                self.add([*key, *(literal for literal, chance in zip(own, row, strict=True) if chance)])
+        self._loose_tables.append(variable)
+
+    def read_state(self, state: State) -> Settings:
+        return dict(zip(state, self.read(state.values()), strict=True))
+
+    def settings(self) -> Settings:
+        """The shared choices in the last solution, with a value for each held table's noise."""
+        system = self.system
+        settings = {name: system.setting(name, index) for name, index in self.read_state(self.shared).items()}
+        for variable in self._loose_tables:
+            index = settings[variable]
+            settings[system.table_noise[variable]] = system.row(variable, settings)[index - 1] if index else 0
+        return settings | self._draws

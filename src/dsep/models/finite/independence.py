@@ -1,0 +1,154 @@
+"""Exact conditional independence in a finite model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Context
+from fractions import Fraction
+from itertools import product
+from math import prod
+from typing import Any
+
+from dsep.budget import Budget
+from dsep.models.finite.distributions import fraction_text, probability_text
+from dsep.models.finite.factors import factors_of, linked
+from dsep.models.finite.joint import Weights, weights_given
+from dsep.models.finite.solvability import analysis_of
+from dsep.models.finite.system import Settings, system_of
+from dsep.models.model import Model
+from dsep.models.values import Value, settings_dict, settings_text
+from dsep.results import Result
+from dsep.separation.arguments import resolve_query
+from dsep.statements import Node, Nodes, Statement
+
+_ONE_TABLE = 2**14
+_SMALL_MODEL = 12
+
+
+@dataclass(frozen=True)
+class Dependence(Result):
+    """Values at which P(x, y | given), ``joint``, is not P(x | given) P(y | given), ``p_x * p_y``."""
+
+    x: dict[Node, Value]
+    y: dict[Node, Value]
+    given: dict[Node, Value]
+    joint: Fraction
+    p_x: Fraction
+    p_y: Fraction
+
+    def __str__(self) -> str:
+        x, y, given = settings_text(self.x), settings_text(self.y), settings_text(self.given)
+        after = self.joint / self.p_y
+        texts = probability_text(self.p_x), probability_text(after)
+        text = f"P({x}{' | ' * bool(given)}{given}) = {texts[0]}, but P({x} | {y}{', ' * bool(given)}{given}) = {texts[1]}"
+        if texts[0] != texts[1]:
+            return text
+        gap = after - self.p_x
+        return f"{text} (they differ by {Context(prec=3, Emin=-(10**9)).divide(gap.numerator, gap.denominator):g})"
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {name: settings_dict(getattr(self, name)) for name in ("x", "y", "given")}
+        return values | {name: fraction_text(getattr(self, name)) for name in ("joint", "p_x", "p_y")}
+
+
+@dataclass(frozen=True)
+class Independence(Result):
+    """Whether ``statement`` holds in a model. If it does not, ``witness`` has values that break it."""
+
+    statement: Statement
+    witness: Dependence | None
+
+    @property
+    def independent(self) -> bool:
+        return self.witness is None
+
+    def __bool__(self) -> bool:
+        return self.witness is None
+
+    def __str__(self) -> str:
+        if self.witness is None:
+            return f"{self.statement} holds in this model."
+        return f"{self.statement} is false in this model: {self.witness}."
+
+    def to_dict(self) -> dict[str, Any]:
+        witness = None if self.witness is None else self.witness.to_dict()
+        return {**self.statement.to_dict(), "independent": self.independent, "witness": witness}
+
+
+def independent(
+    m: Model, x: Nodes, y: Nodes, given: Nodes = (), *, budget: Budget | float | None = None
+) -> Independence:
+    system, graph = system_of(m), m.graph
+    query = resolve_query(graph, *(system.variables_in(part) for part in (x, y, given)))
+    xs, ys, zs = map(graph.names, query)
+    return Independence(query.statement(graph), _dependence(m, xs, ys, zs, Budget.of(budget)))
+
+
+def _dependence(
+    model: Model, x: list[Node], y: list[Node], given: list[Node], budget: Budget
+) -> Dependence | None:
+    analysis = analysis_of(model)
+    analysis.require_unique(budget)
+    ranges = analysis.system.ranges
+    ends, conditions = (prod(len(ranges[name]) for name in names) for names in (x + y, given))
+    is_small = ends * conditions <= _ONE_TABLE
+    if not is_small or len(model.variables) > _SMALL_MODEL or analysis.system.has_tables:
+        variables = analysis.closure(x + y + given)
+        factors = factors_of(model).of(variables, not analysis.system.has_tables, budget)
+        near_x = linked(factors, x, set(given))
+        if near_x.isdisjoint(y):  # The product splits into a part without x and a part without y.
+            return None
+    if is_small:
+        return _largest_gap(weights_given(model, x + y + given, {}, True, budget), x, y, given)
+    if ends > _ONE_TABLE and len(x + y) > 2:
+        # A dependence between two members is one between the sets, and is far cheaper to find.
+        for first, second in product(x, y):
+            budget.check("testing each pair of variables")
+            if found := _dependence(model, [first], [second], given, budget):
+                return found
+    for evidence in _cases(model, variables, given, [name for name in given if name in near_x], budget):
+        key = tuple(analysis.system.values_of(evidence, given).values())
+        weights = weights_given(model, x + y, evidence, True, budget)
+        if found := _largest_gap({values + key: weight for values, weight in weights.items()}, x, y, given):
+            return found
+    return None
+
+
+def _cases(
+    model: Model, variables: list[Node], given: list[Node], near: list[Node], budget: Budget
+) -> Iterator[Settings]:
+    """Possible values of ``given``, one for each combination of the ``near`` ones, which are all that matter."""
+    from dsep.models.finite.formula import Formula
+
+    formula = Formula(system_of(model), budget)
+    formula.hold(variables)
+    for _ in formula.each_solution(
+        [formula.of(name) for name in near], "testing each value of the given variables"
+    ):
+        yield formula.read_state({name: formula.of(name) for name in given})
+
+
+def _largest_gap(weights: Weights, x: list[Node], y: list[Node], given: list[Node]) -> Dependence | None:
+    """If the product rule holds for every possible cell, those sum to 1, so it holds for the others too."""
+    middle, end = len(x), len(x) + len(y)
+    with_x: Weights = defaultdict(int)
+    with_y: Weights = defaultdict(int)
+    totals: Weights = defaultdict(int)
+    for key, weight in weights.items():
+        with_x[key[:middle] + key[end:]] += weight
+        with_y[key[middle:]] += weight
+        totals[key[end:]] += weight
+    largest, best = -1.0, None
+    for key, weight in weights.items():
+        parts = weight, with_x[key[:middle] + key[end:]], with_y[key[middle:]], totals[key[end:]]
+        difference = weight * parts[3] - parts[1] * parts[2]
+        if difference and (gap := abs(difference) / (parts[2] * parts[3])) > largest:
+            largest, best = gap, (key, parts)
+    if best is None:
+        return None
+    key, (weight, of_x, of_y, total) = best
+    values = dict(zip(x + y + given, key, strict=True))
+    xs, ys, zs = ({name: values[name] for name in names} for names in (x, y, given))
+    return Dependence(xs, ys, zs, Fraction(weight, total), Fraction(of_x, total), Fraction(of_y, total))

@@ -1,0 +1,93 @@
+"""Random draws from a finite model: draw the noises, then solve."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from dsep.budget import Budget
+from dsep.errors import LimitError, QueryError
+from dsep.models.finite.columns import Column, Columns, flat_index, is_loop, solve_stage, stages
+from dsep.models.finite.factors import factors_of
+from dsep.models.finite.joint import weights_given
+from dsep.models.finite.solvability import analysis_of
+from dsep.models.finite.system import System
+from dsep.models.model import Model
+from dsep.models.values import Value
+from dsep.results import Result
+from dsep.statements import Node, counted, listing
+
+
+class Sample(dict[Node, Any], Result):
+    """One NumPy column for each variable: integers, floats if it takes fractions, or objects for named states."""
+
+    def __str__(self) -> str:
+        return f"{counted(len(next(iter(self.values()))), 'draw')} of {listing(self, 40)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"columns": {str(name): column.tolist() for name, column in self.items()}}
+
+
+def sample(m: Model, n: int, *, seed: int | None = None, budget: Budget | float | None = None) -> Sample:
+    allowance = Budget.of(budget)
+    if not isinstance(n, Integral) or n < 0:
+        raise QueryError(f"the number of draws is a whole number, zero or more, not {n!r}")
+    if int(n) * (9 * len(m.variables) + len(m.noises) + 40) > allowance.memory:
+        raise LimitError(
+            f"{n:,} draws of {counted(len(m.variables), 'variable')} do not fit in the budget's "
+            f"{allowance.memory // 2**20:,} MB; draw fewer at a time, with different seeds"
+        )
+    try:
+        random = np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise QueryError(f"a seed is a whole number, zero or more, not {seed!r}") from None
+    analysis = analysis_of(m)
+    analysis.require_unique(allowance)
+    system = analysis.system
+    columns: Columns = {}
+    ordered = stages(m, m.variables)
+    for done, stage in enumerate(ordered):
+        allowance.check("sampling", done, len(ordered))
+        if stage[0] in system.table_noise and not is_loop(system, stage):
+            columns[stage[0]] = _from_table(system, stage[0], columns, random.random(n), allowance)
+            continue
+        for name in system.boundary(stage):
+            if name not in columns:
+                chances = np.array([list(map(float, system.noise(name).probabilities))])
+                columns[name] = _pick(chances, np.zeros(n, np.intp), random.random(n))
+        solve_stage(system, stage, columns, n, allowance)
+    return Sample({name: _as_array(system.ranges[name])[columns.pop(name)] for name in m.variables})
+
+
+def _from_table(system: System, variable: Node, columns: Columns, draws: Column, budget: Budget) -> Column:
+    factors = factors_of(system.model)
+    (factor,) = factors.of([variable], False, budget)
+    if variable in factors.faults:
+        weights_given(system.model, [variable], {}, False, budget)  # Raises if a faulty row can be reached.
+    rows = flat_index([columns[name] for name in factor.scope[:-1]], factor.shape[:-1], len(draws))
+    return _pick(np.frombuffer(factor.cells).reshape(-1, factor.shape[-1]), rows, draws)
+
+
+def _pick(table: Column, rows: Column, draws: Column) -> Column:
+    """For each draw, the first index in its row whose cumulative probability exceeds it, by bisection."""
+    width = table.shape[1]
+    padded = 1 << (width - 1).bit_length()
+    sums = np.ones((len(table), padded))
+    sums[:, :width] = np.cumsum(table, axis=1)
+    sums[:, :width] /= sums[:, width - 1 : width].copy()  # Exactly 1 from the last possible value on.
+    flat = sums.ravel()
+    rows *= padded
+    step = padded // 2
+    while step:
+        passed = flat[step - 1 :].take(rows) <= draws
+        rows += passed if step == 1 else passed * step
+        step //= 2
+    return (rows & (padded - 1)).astype(np.min_scalar_type(width))
+
+
+def _as_array(values: tuple[Value, ...]) -> Column:
+    if any(isinstance(value, str) or abs(value) >= 2**63 for value in values):
+        return np.array(values, object)
+    return np.array(values, np.int64 if all(isinstance(value, int) for value in values) else float)

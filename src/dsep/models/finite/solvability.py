@@ -1,0 +1,204 @@
+"""Decides whether a model has exactly one solution: loop by loop, along its ancestors, and as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from dsep.budget import Budget
+from dsep.errors import ModelError, UndecidedError
+from dsep.models.finite.solvability_results import CONDITIONS, Solvability, Witness
+from dsep.models.finite.system import Group, Settings, kept_with_model, system_of
+from dsep.models.model import Model
+from dsep.statements import Node
+
+_LARGEST_LOCAL_GROUP = 200
+
+
+def solvability(m: Model, *, budget: Budget | float | None = None) -> Solvability:
+    analysis = analysis_of(m)
+    analysis.decide(Budget.of(budget))
+    found = analysis.found
+    witnesses = {name: witness for name in CONDITIONS if (witness := found.get(name))}
+    unique, ancestral, loopwise = (found[name] is None if name in found else None for name in CONDITIONS)
+    return Solvability(unique, ancestral, loopwise, witnesses, tuple(analysis.system.loops))
+
+
+class Analysis:
+    """What is known so far about a model's solutions.
+
+    ``found`` has, for each decided condition, its witness, or None if it holds. Once the model is
+    known to be unique, ``tied`` maps some variables to a group that must be solved together: a set
+    of variables that holds its members' parents and groups has one solution on its own.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.system = system_of(model)
+        self.found: dict[str, Witness | None] = {} if self.system.loops else dict.fromkeys(CONDITIONS)
+        self.tied: dict[Node, Group] = {}
+        self._sound: dict[Group, bool] = {}  # Whether a loop has one solution for all its inputs.
+        self._is_unique = not self.system.loops
+
+    def require_unique(self, budget: Budget) -> None:
+        """Raises unless the model defines a distribution."""
+        if self._is_unique:
+            return
+        undecided = None if "unique" in self.found else self.decide(budget)
+        if "unique" not in self.found:
+            raise UndecidedError(f"{undecided}, so it is not known whether the model defines a distribution")
+        if witness := self.found["unique"]:
+            raise ModelError(f"the equations define no distribution. {witness}")
+        self._is_unique = True
+
+    def decide(self, budget: Budget) -> UndecidedError | None:
+        """Works on each open condition. Returns what stopped the last one, if anything did."""
+        found, stopped = self.found, None
+        stages: list[tuple[str, Callable[[Budget], Witness | None], float]] = [
+            ("loopwise", self._loopwise, 1 / 3),
+            ("ancestral", self._ancestral, 1 / 2),
+            ("unique", self._unique, 1),
+        ]
+        for name, stage, share in stages:
+            if name not in found:
+                try:
+                    found[name] = stage(budget.share(share) if share < 1 else budget)
+                except UndecidedError as error:
+                    stopped = error
+            # Each condition implies the one before it in CONDITIONS.
+            place = CONDITIONS.index(name)
+            if name in found:
+                for other in CONDITIONS[place:] if found[name] else CONDITIONS[:place]:
+                    found.setdefault(other, found[name])
+        return stopped
+
+    def _doubtful(self) -> list[Group]:
+        return [loop for loop in self.system.loops if not self._sound.get(loop)]
+
+    def _loopwise(self, budget: Budget) -> Witness | None:
+        from dsep.models.finite.uniqueness import find_fault
+
+        system, witness = self.system, None
+        try:
+            for loop in self._doubtful():
+                fault = find_fault(system, loop, (), budget)
+                self._sound[loop] = fault is None
+                if fault and witness is None:
+                    names = system.boundary(loop)
+                    noise = system.values_of(
+                        fault.settings, [name for name in names if name not in system.equations]
+                    )
+                    inputs = system.values_of(
+                        fault.settings, [name for name in names if name in system.equations]
+                    )
+                    found = tuple(system.values_of(solution, loop) for solution in fault.solutions)
+                    witness = Witness(noise, found, loop, loop, inputs)
+        except UndecidedError:
+            if witness is None:
+                raise
+        return witness
+
+    def _ancestral(self, budget: Budget) -> Witness | None:
+        """Upstream loops come first, so each loop's ancestors are known to have one solution."""
+        from dsep.models.finite.uniqueness import find_fault
+
+        system = self.system
+        for loop in self._doubtful():
+            for context in system.contexts(loop):
+                fault = find_fault(system, loop, context, budget)
+                if fault is None:
+                    break
+            if fault:
+                variables = tuple(sorted([*loop, *context], key=system.model.graph.index))
+                found = tuple(
+                    system.values_of(fault.settings | solution, variables) for solution in fault.solutions
+                )
+                return Witness(system.values_of(fault.settings, system.noise_names), found, loop, variables)
+        return None
+
+    def _unique(self, budget: Budget) -> Witness | None:
+        from dsep.models.finite.uniqueness import find_fault
+
+        system = self.system
+        if (known := self.found.get("ancestral")) and not known.solutions:
+            return self._witness(system.settings_of(known.noise, "noise"), budget)
+        groups, pending = self._settle(budget.share(0.5))
+        rest = system.ancestors(
+            (name for loop in self._doubtful() for name in loop if name in pending), pending
+        )
+        if rest:
+            fault = find_fault(system, rest, system.ancestors(rest)[len(rest) :], budget)
+            if fault:
+                return self._witness(fault.settings, budget)
+        self.tied = {name: group for group in (*groups, tuple(rest)) for name in group}
+        return None
+
+    def _settle(self, budget: Budget) -> tuple[list[Group], set[Node]]:
+        """Finds small groups, such as Neal's two loops, that have one solution together.
+
+        Returns them, and the variables that are not yet known to be functions of the noise.
+        """
+        from dsep.models.finite.uniqueness import find_fault
+
+        system, doubtful = self.system, set(self._doubtful())
+        groups: list[Group] = []
+        pending: set[Node] = set()
+        for component in system.components:
+            if component in doubtful or any(
+                name in pending for each in component for name in system.parents[each]
+            ):
+                pending.update(component)
+            if component not in doubtful or budget.spent:
+                continue
+            group = system.ancestors(component, pending, _LARGEST_LOCAL_GROUP)
+            if len(group) >= _LARGEST_LOCAL_GROUP:
+                continue
+            contexts = islice(system.contexts(group), len(group) == len(component), 2)
+            with suppress(UndecidedError):
+                if any(find_fault(system, group, context, budget) is None for context in contexts):
+                    pending.difference_update(group)
+                    groups.append(tuple(group))
+        return groups, pending
+
+    def _witness(self, settings: Settings, budget: Budget) -> Witness | None:
+        """The whole model's solutions at a noise value where part of it has none or two."""
+        from dsep.models.finite.formula import Formula
+        from dsep.models.finite.solving import each_state
+
+        system = self.system
+        noise = {name: settings.get(name, 0) for name in system.noise_names}
+        variables = system.model.variables
+        found = tuple(islice(each_state(system, noise, budget), 2))
+        if len(found) == 2:
+            loop = next(
+                loop for loop in system.loops if any(found[0][name] != found[1][name] for name in loop)
+            )
+        else:
+            formula = Formula(system, budget)
+            formula.fix(noise)
+            loops = set(system.loops)
+            for loop in system.components:
+                formula.hold(loop)
+                if loop in loops and not formula.solve("finding the loop at fault"):
+                    break
+        return Witness(system.values_of(noise, system.noise_names), found, loop, variables)
+
+    def closure(self, seeds: Sequence[Node]) -> list[Node]:
+        """The variables whose equations alone give the distribution of the seeds."""
+        found = self.system.ancestors(seeds)
+        if not self.tied:
+            return found
+        seen, parents, added = set(found), self.system.parents, set()
+        for variable in found:
+            needed, group = parents[variable], self.tied.get(variable)
+            if group and group[0] not in added:
+                added.add(group[0])
+                needed += group
+            for name in needed:
+                if name not in seen:
+                    seen.add(name)
+                    found.append(name)
+        return found
+
+
+analysis_of = kept_with_model(Analysis)

@@ -1,0 +1,119 @@
+"""Lists and counts the states in which every equation holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from fractions import Fraction
+from itertools import product
+from math import prod
+from typing import Any
+
+from dsep._kernels.contraction import Contraction, Factor
+from dsep.budget import Budget
+from dsep.errors import UndecidedError
+from dsep.models.finite.factors import contract, factors_of
+from dsep.models.finite.formula import Formula
+from dsep.models.finite.solvability_results import NoiseCounts
+from dsep.models.finite.system import Settings, System, system_of
+from dsep.models.model import Model
+from dsep.models.values import Value
+from dsep.statements import Node
+
+_LISTING = "listing solutions"
+_LISTED_BEFORE_COUNTING = 200
+
+
+def solutions(
+    m: Model, noise: Mapping[Node, Any] | None = None, *, budget: Budget | float | None = None
+) -> Iterator[dict[Node, Value]]:
+    system = system_of(m)
+    return each_state(system, system.settings_of(noise, "noise"), Budget.of(budget))
+
+
+def each_state(system: System, noise: Settings, budget: Budget) -> Iterator[dict[Node, Value]]:
+    variables = system.model.variables
+    ranges = [system.ranges[variable] for variable in variables]
+    for formula in _each_solved(system, noise, budget):
+        indices = formula.read(map(formula.shared.__getitem__, variables))
+        yield dict(zip(variables, map(tuple.__getitem__, ranges, indices), strict=True))
+
+
+def _each_solved(system: System, noise: Settings, budget: Budget) -> Iterator[Formula]:
+    """The formula, once for each state that solves it."""
+    formula = Formula(system, budget)
+    formula.fix(noise)
+    formula.hold(system.equations)
+    # The other variables follow from these, so these are enough to tell two states apart.
+    deciding = system.cut(system.model.variables)[1]
+    deciding += [name for name, read in system.inputs.items() if len(read) > len(system.parents[name])]
+    for _ in formula.each_solution([formula.of(name) for name in dict.fromkeys(deciding)], _LISTING):
+        yield formula
+
+
+def count_solutions(
+    m: Model, noise: Mapping[Node, Any] | None = None, *, budget: Budget | float | None = None
+) -> int:
+    """How many states `solutions` lists. Where the model is thin enough, they are counted without being listed."""
+    system, allowance = system_of(m), Budget.of(budget)
+    fixed = system.settings_of(noise, "noise")
+    count = 0
+    for count, _ in enumerate(_each_solved(system, fixed, allowance), 1):
+        if count == _LISTED_BEFORE_COUNTING:
+            with suppress(UndecidedError):
+                return _count_by_contraction(system, fixed, allowance.share(0.5))
+    return count
+
+
+def _count_by_contraction(system: System, noise: Settings, budget: Budget) -> int:
+    factors = factors_of(system.model)
+    if noise:
+        parts = [factor for name in system.equations for factor in factors.of_steps(name, True, budget)]
+    else:
+        parts = factors.of(system.equations, True, budget)
+    # A noise that is summed over would count a state once for each value that leads to it.
+    if any(
+        name not in noise and (name in system.noises or name in system.table_of_noise)
+        for part in parts
+        for name in part.scope
+    ):
+        raise UndecidedError("undecided: several noise values may give one state")
+    if any(name in system.table_of_noise for name in noise):
+        raise UndecidedError("undecided: a table's noise is not an index")
+    possible = [Factor(part.scope, part.shape, [int(cell > 0) for cell in part.cells]) for part in parts]
+    plan = Contraction(possible, [], noise)
+    if plan.cost > 1e7 * budget.remaining:
+        raise UndecidedError("undecided: too dense to count")
+    return int(contract(plan, True, budget)[0])
+
+
+def noises_that_matter(m: Model) -> int:
+    """The number of noise values that `count_noise_values` would have to try."""
+    system = system_of(m)
+    return prod(len(system.range(name)) for name in system.boundary(_above_loops(system)))
+
+
+def _above_loops(system: System) -> list[Node]:
+    return system.ancestors(name for loop in system.loops for name in loop)
+
+
+def count_noise_values(m: Model, *, budget: Budget | float | None = None) -> NoiseCounts:
+    """How many noise values give no solution, one and several. It tries each that can reach a loop."""
+    system = system_of(m)
+    variables = _above_loops(system)
+    formula = Formula(system, Budget.of(budget))
+    first, second = formula.solution(variables), formula.solution(variables)
+    distinct = formula.differ(first.values(), second.values())
+    names = system.boundary(variables)
+    options = [list(zip(formula.of(name), factors_of(m).weights(name), strict=True)) for name in names]
+    task, total = "counting the solutions for each noise value", prod(map(len, options))
+    counts, weights = [0, 0, 0], [0, 0, 0]
+    for done, chosen in enumerate(product(*options)):
+        literals = [literal for literal, _ in chosen]
+        found = formula.solve(task, literals, done, min(total, 2**60))
+        kind = found + (found and formula.solve(task, [*literals, distinct], done, min(total, 2**60)))
+        counts[kind] += 1
+        weights[kind] += prod(weight for _, weight in chosen)
+    others = prod(len(noise.values) for name, noise in system.noises.items() if name not in formula.shared)
+    none, one, several = (count * others for count in counts)
+    return NoiseCounts(none, one, several, tuple(Fraction(weight, sum(weights)) for weight in weights))
