@@ -65,7 +65,8 @@ class NetworkBuilder:
         """``rows`` override the ``whole`` table, and ``default`` fills what neither has."""
         if name not in self.states:
             raise ParseError(f"there is a table for {name!r}, which is not declared as a variable")
-        if name in self._tables:
+        # People leave a placeholder in the file when they add parents, and other tools take the later table.
+        if name in self._tables and not set(self._tables[name].parents) < set(parents):
             raise ParseError(f"{name!r} has two tables")
         check_defined(name, parents, self.states)
         if len(set(parents)) < len(parents):

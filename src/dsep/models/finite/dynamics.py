@@ -57,7 +57,7 @@ class Dynamics(Result):
             raise UndecidedError(self.explanation)
         return self.converges
 
-    def text(self, steps: int = SHOWN_STEPS) -> str:
+    def text(self, steps: int | None = SHOWN_STEPS) -> str:
         return "\n\n".join([self.explanation, *(run.text(steps) for run in self.runs)])
 
     def __str__(self) -> str:

@@ -48,7 +48,7 @@ class Run(Result):
             states.append(states[-1] | step)
         return states
 
-    def text(self, most: int = SHOWN_STEPS) -> str:
+    def text(self, most: int | None = SHOWN_STEPS) -> str:
         """The run, with at most ``most`` steps spelt out."""
         how = "all at once" if self.scheme == "simultaneous" else f"in the order {listing(self.scheme, 20)}"
         lines = [f"Updating {how}{f', with {settings_text(self.noise)}' if self.noise else ''}:"]

@@ -1,0 +1,298 @@
+"""Finite models: solving, fixed points, posteriors and network files, against AEON, pyAgrum and pgmpy."""
+
+from __future__ import annotations
+
+import gzip
+import logging
+import multiprocessing
+import random
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from benchmarks.harness import best_time, duration, peak_memory, ratio, table
+
+import dsep
+from dsep.formats import bif, bnet, scm, xmlbif
+
+CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+PEER_SECONDS = 10
+QUERIES = 5
+
+
+def neal_chain(copies: int) -> str:
+    lines = []
+    for k in range(copies):
+        lines += [
+            f"U1_{k}, U4_{k}, U5_{k} ~ bernoulli(1/2)",
+            f"X1_{k} = U1_{k}" + (f" ^ X3_{k - 1}" if k else ""),
+            f"X2_{k} = (X1_{k} + X3_{k}) % 2; X3_{k} = (X1_{k} + X2_{k}) % 2",
+            f"X4_{k} = U4_{k}; X5_{k} = U5_{k}",
+            f"X6_{k} = (X2_{k} + X4_{k} + X5_{k}) * (X7_{k} + 1) % 2",
+            f"X7_{k} = (X2_{k} + X4_{k} + X5_{k}) * X6_{k} % 2",
+        ]
+    return "\n".join(lines)
+
+
+def first_call_time(build: Callable[[], object], job: Callable[[object], object], repeats: int = 5) -> float:
+    """The time of a job on a new model each run, so that nothing is cached."""
+    best = float("inf")
+    for _ in range(repeats):
+        model = build()
+        started = perf_counter()
+        job(model)
+        best = min(best, perf_counter() - started)
+        if best > 0.5:
+            break
+    return best
+
+
+def chain_rows() -> Iterator[list[object]]:
+    previous = None
+    for copies in (10, 100, 1000):
+
+        def job(model, last=copies - 1):
+            assert dsep.solvability(model).unique
+            assert not dsep.independent(model, f"X4_{last}", f"X5_{last}", f"X2_{last}")
+
+        text = neal_chain(copies)
+        seconds = first_call_time(lambda text=text: scm.parse(text), job)
+        yield [copies, 7 * copies, duration(seconds), ratio(seconds / previous) if previous else ""]
+        previous = seconds
+
+
+def _aeon(text: str, pipe) -> None:
+    import biodivine_aeon as aeon
+
+    def job():
+        network = aeon.BooleanNetwork.from_bnet(text)
+        return min(2, aeon.FixedPoints.symbolic(aeon.AsynchronousGraph(network)).cardinality())
+
+    started = perf_counter()
+    found = job()
+    seconds = perf_counter() - started
+    pipe.send((found, min(seconds, best_time(job, seconds=1)) if seconds < 1 else seconds))
+
+
+def fixed_point_rows() -> Iterator[list[object]]:
+    """Both sides start from the file's text. AEON runs in a process that can be stopped."""
+    ratios = []
+    for path in sorted((CORPUS / "bnet").glob("*.bnet")):
+        text = path.read_text()
+        size = len(bnet.parse(text).variables)
+        if size < 50:
+            continue
+
+        def job(text=text):
+            return len(list(islice(dsep.solutions(bnet.parse(text)), 2)))
+
+        ours = best_time(job, repeats=15)
+        receiver, sender = multiprocessing.Pipe(False)
+        worker = multiprocessing.Process(target=_aeon, args=(text, sender))
+        worker.start()
+        found, theirs = receiver.recv() if receiver.poll(PEER_SECONDS) else (job(), PEER_SECONDS)
+        worker.kill()
+        assert found == job()
+        ratios.append(theirs / ours)
+        over = "over " * (theirs == PEER_SECONDS)
+        answer = ("none", "one", "several")[found]
+        yield [path.stem, size, answer, duration(ours), over + duration(theirs), over + ratio(ratios[-1])]
+    yield ["geometric mean", "", "", "", "", ratio(geometric_mean(ratios))]
+
+
+def networks() -> Iterator[tuple[str, str]]:
+    for path in sorted([*(CORPUS / "bif").glob("*.bif"), *(CORPUS / "bif").glob("*.gz")]):
+        data = path.read_bytes()
+        yield path.name.partition(".")[0], (gzip.decompress(data) if path.suffix == ".gz" else data).decode()
+
+
+def posterior_rows(folder: Path) -> Iterator[list[object]]:
+    """Each query is one variable given three others, with values from a random draw."""
+    import pyagrum
+    from pgmpy.inference import VariableElimination
+    from pgmpy.readwrite import XMLBIFReader
+
+    ratios: list[list[float]] = [[], [], []]
+    for name, text in networks():
+        model = bif.parse(text)
+        if name == "agrum_dbn":
+            continue  # Some of its rows are missing, so it has no joint distribution to draw from.
+        # XMLBIF is the one form in which both peers open every network.
+        (path := folder / f"{name}.bifxml").write_text(xmlbif.to_text(model))
+        network, reference = pyagrum.loadBN(str(path)), XMLBIFReader(str(path)).get_model()
+        rng, drawn = random.Random(0), dsep.sample(model, QUERIES, seed=0)
+        queries = []
+        for row in range(QUERIES):
+            target, *observed = rng.sample(model.variables, 4)
+            queries.append((target, {each: drawn[each][row] for each in observed}))
+
+        def lazy(target, evidence, network=network):
+            engine = pyagrum.LazyPropagation(network)
+            engine.setEvidence(evidence)
+            engine.addTarget(target)
+            return engine.posterior(target).tolist()
+
+        def eliminate(target, evidence, reference=reference):
+            return VariableElimination(reference).query([target], evidence, show_progress=False)
+
+        def ours(target, evidence, model=model):
+            return dsep.distribution(model, target, evidence)
+
+        for target, evidence in queries:
+            found = [ours(target, evidence)[state] for state in model.values[target]]
+            assert max(abs(a - b) for a, b in zip(found, lazy(target, evidence), strict=True)) < 1e-5
+        first = first_call_time(
+            lambda text=text: bif.parse(text), lambda new, query=queries[0]: dsep.distribution(new, *query), 3
+        )
+        times = [
+            geometric_mean(best_time(lambda: job(*query), 7, 0.02) for query in queries)
+            for job in (ours, lazy, eliminate)
+        ]
+        row = [
+            times[1] / times[0],
+            times[2] / times[0],
+            best_time(lambda query=queries[0]: lazy(*query), 5, 0.1) / first,
+        ]
+        for column, value in zip(ratios, row, strict=True):
+            column.append(value)
+        yield [name, len(model.variables), *map(duration, times), *map(ratio, row)]
+    yield ["geometric mean", "", "", "", "", *(ratio(geometric_mean(column)) for column in ratios)]
+
+
+def reading_rows(folder: Path) -> Iterator[list[object]]:
+    import pyagrum
+    from pgmpy.readwrite import BIFReader, XMLBIFReader
+
+    for name, text in networks():
+        if name not in ("asia", "alarm", "andes", "hailfinder", "pigs", "munin"):
+            continue
+        for suffix, content, reader in (
+            (".bif", text, BIFReader),
+            (".bifxml", xmlbif.to_text(bif.parse(text)), XMLBIFReader),
+        ):
+            (path := folder / (name + suffix)).write_text(content)
+            file = str(path)
+            jobs = (dsep.read, pyagrum.loadBN, lambda file, reader=reader: reader(file).get_model())
+            assert len({len(dsep.read(file).graph.directed), pyagrum.loadBN(file).sizeArcs()}) == 1
+            ours, agrum, pgmpy = (best_time(lambda: job(file), 9, 0.5) for job in jobs)
+            yield [
+                path.name,
+                duration(ours),
+                duration(agrum),
+                duration(pgmpy),
+                ratio(agrum / ours),
+                ratio(pgmpy / ours),
+            ]
+
+
+def loops_text(count: int) -> str:
+    return "A0 = 0\n" + "\n".join(
+        f"U{k} ~ bernoulli(1/3); A{k} = U{k} or B{k}; B{k} = A{k} and A{k - 1} and not B{k} and 0"
+        for k in range(1, count)
+    )
+
+
+def ladder_text(count: int) -> str:
+    rows = "{(0, 0): [0.9, 0.1], (0, 1): [0.3, 0.7], (1, 0): [0.6, 0.4], (1, 1): [0.2, 0.8]}"
+    lines = ["X0 = table([0.5, 0.5]); X1 = table([0.5, 0.5])"]
+    return "\n".join(lines + [f"X{k} = table(X{k - 1}, X{k - 2}, {rows})" for k in range(2, count)])
+
+
+def star_text(count: int) -> str:
+    lines = [f"U{k} ~ bernoulli(1/2); X{k} = U{k}" for k in range(count)]
+    return "\n".join([*lines, "Y = " + " ^ ".join(f"X{k}" for k in range(count))])
+
+
+def ring_text(count: int) -> str:
+    return "\n".join(f"x{k}, x{(k - 1) % count}" + " & 0" * (k == 0) for k in range(count))
+
+
+def growth_rows() -> Iterator[list[object]]:
+    def parsed(text):
+        return lambda size: scm.parse(text(size))
+
+    def written(writer):
+        return lambda size: writer.to_text(scm.parse(ladder_text(size)))
+
+    jobs = [
+        ("read .scm, small loops", loops_text, scm.parse),
+        ("read .scm, one star", star_text, scm.parse),
+        ("read BIF", written(bif), bif.parse),
+        ("read XMLBIF", written(xmlbif), xmlbif.parse),
+        ("read bnet", ring_text, bnet.parse),
+        ("write BIF", parsed(ladder_text), bif.to_text),
+        ("solvability, small loops", parsed(loops_text), dsep.solvability),
+        ("solvability, one giant loop", lambda size: bnet.parse(ring_text(size)), dsep.solvability),
+        ("solutions, small loops", parsed(loops_text), lambda model: next(dsep.solutions(model))),
+        ("dynamics, small loops", parsed(loops_text), dsep.dynamics),
+        (
+            "distribution, ladder of tables",
+            parsed(ladder_text),
+            lambda m: dsep.distribution(m, "X0", {m.variables[-1]: 1}),
+        ),
+        ("distribution, one star", parsed(star_text), lambda model: dsep.distribution(model, "Y")),
+        ("independent, one star", parsed(star_text), lambda model: dsep.independent(model, "X0", "X1", "Y")),
+        (
+            "sample 1,000 rows, small loops",
+            parsed(loops_text),
+            lambda model: dsep.sample(model, 1000, seed=0),
+        ),
+    ]
+    for title, build, job in jobs:
+        times, peaks = [], []
+        for size in (300, 3000):
+            times.append(first_call_time(lambda: build(size), job, 3))
+            subject = build(size)
+            peaks.append(peak_memory(lambda: job(subject)))
+        yield [
+            title,
+            *map(duration, times),
+            ratio(times[1] / times[0]),
+            f"{peaks[1] / 2**20:.1f} MB",
+            ratio(peaks[1] / peaks[0]),
+        ]
+
+
+def main(parts: list[str] | None = None) -> None:
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    with TemporaryDirectory() as folder:
+        tables = {
+            "chain": (
+                "Chains of Neal's model: solvability and one exact independence",
+                "copies, variables, time, growth",
+                chain_rows(),
+            ),
+            "fixed": (
+                "No, one or several fixed points",
+                "network, variables, answer, dsep, AEON, speed-up",
+                fixed_point_rows(),
+            ),
+            "posterior": (
+                "One posterior marginal",
+                "network, variables, dsep, pyAgrum, pgmpy, vs pyAgrum, vs pgmpy, first query vs pyAgrum",
+                posterior_rows(Path(folder)),
+            ),
+            "reading": (
+                "Reading a network",
+                "file, dsep, pyAgrum, pgmpy, vs pyAgrum, vs pgmpy",
+                reading_rows(Path(folder)),
+            ),
+            "growth": (
+                "Models at ten times the size",
+                "job, size 300, size 3000, growth, peak memory, growth",
+                growth_rows(),
+            ),
+        }
+        for part in parts or tables:
+            title, header, rows = tables[part]
+            table(title, header.split(", "), rows)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

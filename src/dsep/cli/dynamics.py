@@ -1,0 +1,87 @@
+"""``dsep dynamics``."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from dsep.budget import DEFAULT_SECONDS
+from dsep.cli import UNDECIDED
+from dsep.cli.options import (
+    Format,
+    Json,
+    NodeList,
+    Seconds,
+    Source,
+    Strict,
+    budget_with_progress,
+    load_model,
+    nodes_named,
+)
+from dsep.cli.output import report, say
+from dsep.cli.settings import settings_typed
+from dsep.errors import QueryError
+
+
+def dynamics(
+    source: Source,
+    *,
+    scheme: Literal["any", "simultaneous", "sequential"] = "any",
+    order: NodeList = None,
+    run: Annotated[bool, Parameter(show_default=False)] = False,
+    start: NodeList = None,
+    noise: NodeList = None,
+    steps: int = 16,
+    budget: Seconds = DEFAULT_SECONDS,
+    strict: Strict = False,
+    format: Format = None,
+    json: Json = False,
+) -> int:
+    """Does updating the variables always reach the one solution?
+
+    It prints the scheme that works, or a start and the run that never arrives.
+
+    Example: dsep dynamics example:neal --scheme simultaneous
+
+    Parameters
+    ----------
+    scheme
+        All at once (simultaneous), some fixed order (sequential), or either those or any sequence of single updates.
+    order
+        Test this order of all the variables, repeated.
+    run
+        Print one run step by step instead: all at once, unless --order or --scheme sequential is given.
+    start
+        Print the run from this state, as in X2=1 X3=1. Other variables start at their first value.
+    noise
+        Print the run at these noise values. Other noises take their first value.
+    steps
+        How many steps of a run to print. 0 means all.
+    """
+    from dsep import models
+
+    model = load_model(source, format)
+    if order and scheme == "simultaneous":
+        raise QueryError("--order updates one variable at a time, so it cannot go with --scheme simultaneous")
+    if steps < 0:
+        raise QueryError(f"--steps must be 0 (all) or more, not {steps}")
+    asked = nodes_named(model.graph, order) or scheme
+    follows_one_run = bool(run or start or noise)
+    result: Any
+    with budget_with_progress(budget) as allowance:
+        if follows_one_run:
+            from dsep.models.finite import runs
+
+            if isinstance(asked, str):
+                asked = list(model.variables) if asked == "sequential" else "simultaneous"
+            settings = settings_typed(model, start), settings_typed(model, noise)
+            result = runs.run(model, asked, start=settings[0], noise=settings[1], budget=allowance)
+        else:
+            result = models.dynamics(model, asked, budget=allowance)
+    if json or model.is_continuous:
+        report(result, json)
+    else:
+        say(result.text(steps or None))
+    converges = result.ending == "rest" if follows_one_run else result.converges
+    return UNDECIDED if converges is None else int(strict and not converges)
