@@ -23,9 +23,11 @@ def as_triples(graph, rows):
     return [(graph.nodes[x], graph.nodes[y], graph.names(given)) for x, y, *given in rows.tolist()]
 
 
-@pytest.mark.parametrize("rounds", [0, 1, 2, 100], ids=["singly", "one round", "two rounds", "sweeps"])
-def test_each_method_agrees_with_single_calls(monkeypatch, rounds):
-    monkeypatch.setattr(batch, "_plan", lambda engine, *_: (0 if engine.order is None else rounds, 5000.0))
+@pytest.mark.parametrize("break_even", [0, 1, 40, 999], ids=["singly", "sweeps", "both", "one round"])
+def test_each_method_agrees_with_single_calls(monkeypatch, break_even):
+    monkeypatch.setattr(
+        batch, "_plan", lambda engine, *_: (0 if engine.order is None else break_even, 5000.0)
+    )
     for seed in range(8):
         graph = random_graph(seed, (10, 16), loops=seed % 2)
         rows = random_rows(len(graph.nodes), 1100, seed)

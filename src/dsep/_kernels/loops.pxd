@@ -12,5 +12,5 @@ cpdef tuple find_blocks(Digraph graph, IntView loop_of)
 @cython.locals(tails=IntView, heads=IntView, last_tail=IntView)
 cpdef Digraph with_hubs(Digraph graph, IntView group_of, int groups)
 
-@cython.locals(only_loop=IntView, gate_of=IntView, gate_above=IntView)
+@cython.locals(only_loop=IntView, gate_of=IntView, gate_above=IntView, ring=IntView, first_member=IntView)
 cpdef tuple find_gates(Digraph graph, IntView loop_of, IntView block_of, int blocks, IntView order)

@@ -114,25 +114,32 @@ def with_hubs(graph: Digraph, group_of: Ints, groups: int) -> Digraph:
     return Digraph(graph.size + groups, all_tails[:count], all_heads[:count])
 
 
-def find_gates(graph: Digraph, loop_of: Ints, block_of: Ints, blocks: int, order: Ints) -> tuple[Ints, Ints]:
-    """The grouping into *gates*, the blocks with several loops, and for each node the gate above it.
+def find_gates(graph: Digraph, loop_of: Ints, block_of: Ints, blocks: int, order: Ints) -> tuple[Ints, ...]:
+    """Three arrays about the *gates*, which are the blocks with several loops.
 
-    The second array holds 0 for a node that descends from no gate, the gate's number if it descends
-    from or lies in exactly one, and -1 if there are several.
+    The first is their grouping, in which a gate's number is 1 + one of its nodes. The second holds 0 for
+    a node that descends from no gate, the gate's number if it descends from or lies in exactly one, and
+    -1 if there are several. The third links each gate's nodes into a ring, and any other node to itself.
     """
     only_loop = filled(blocks + 1, 0)
     for node in range(graph.size):
         if loop_of[node] and only_loop[block_of[node]] != loop_of[node]:
             only_loop[block_of[node]] = -1 if only_loop[block_of[node]] else loop_of[node]
-    grouping, summary = filled(graph.size, 0), filled(graph.size, 0)
-    gate_of, gate_above = grouping, summary
+    arrays = filled(graph.size, 0), filled(graph.size, 0), filled(graph.size, 0)
+    gate_of, gate_above, ring = arrays
+    first_member = filled(blocks + 1, -1)
     for rank in range(graph.size):
         node = order[rank]
+        ring[node] = node
         if only_loop[block_of[node]] < 0:
-            gate_of[node] = gate_above[node] = block_of[node]
+            if first_member[block_of[node]] < 0:
+                first_member[block_of[node]] = node
+            first = first_member[block_of[node]]
+            gate_of[node] = gate_above[node] = first + 1
+            ring[node], ring[first] = ring[first], node
             continue
         for at in range(graph.starts[2 * node], graph.starts[2 * node + 1]):
             gate = gate_above[graph.ends[at]]
             if gate and gate != gate_above[node]:
                 gate_above[node] = -1 if gate_above[node] else gate
-    return grouping, summary
+    return arrays

@@ -4,12 +4,11 @@ from dsep._kernels.digraph cimport IntView
 
 @cython.final
 cdef class Moral:
-    cdef IntView starts, ends, rank, gate_of, ancestral, queue
+    cdef IntView starts, ends, rank, gate_ring, ancestral, queue
     cdef long long[::1] inside, is_end, removed, stopping, seen, crossed
     cdef long long stamp, focus_stamp
     cdef int ancestral_count
     cdef public int floor
-    cdef dict gate_members
     cdef list y
 
     @cython.locals(node=int, place=int, stamp=cython.longlong)

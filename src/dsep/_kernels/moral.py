@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from array import array
 
-from dsep._kernels.digraph import Ints, filled, flagged
+from dsep._kernels.digraph import Ints, filled
 from dsep._kernels.search import Engine
 
 
@@ -23,10 +23,7 @@ class Moral:
         self.starts, self.ends = engine.graph.starts, engine.graph.ends
         self.rank = rank
         self.floor = 0
-        self.gate_of = filled(size, 0) if engine.gate_of is None else engine.gate_of
-        self.gate_members: dict[int, list[int]] = {}
-        for node in flagged(self.gate_of):
-            self.gate_members.setdefault(self.gate_of[node], []).append(node)
+        self.gate_ring = engine.gate_ring
         # Each of these holds the stamp of the last call that marked the node or its family.
         blank = array("q", [0])  # 64 bits, so that stamps never run out.
         self.inside, self.is_end, self.removed = blank * size, blank * size, blank * size
@@ -52,17 +49,14 @@ class Moral:
             self._keep(node)
         for node in also or ():
             self._keep(node)
-        opened = set()
         place = 0
         while place < self.ancestral_count:
             node = self.ancestral[place]
             place += 1
             for at in range(self.starts[2 * node], self.starts[2 * node + 1]):
                 self._keep(self.ends[at])
-            if self.gate_of[node] and self.gate_of[node] not in opened:
-                opened.add(self.gate_of[node])
-                for member in self.gate_members[self.gate_of[node]]:
-                    self._keep(member)
+            if self.gate_ring is not None:
+                self._keep(self.gate_ring[node])
 
     def _keep(self, node: int) -> None:
         if self.inside[node] != self.focus_stamp:

@@ -2,26 +2,40 @@ cimport cython
 
 from dsep._kernels.digraph cimport Digraph, IntView
 
-cdef int FROM_X, FROM_Y, OBSERVED, TRACED, STAMP_STEP, LAST_STAMP
+cdef int FROM_X, FROM_Y, OBSERVED, CLAIMED, TRACED, STAMP_STEP, LAST_STAMP, FIRST_ALLOWANCE
 
 @cython.final
 cdef class Search:
-    cdef int size, y_base
-    cdef public int stamp
-    cdef IntView starts, ends, marks, queue, gate_of, gate_above, gate_stamps, untraced
-    cdef bint gated
-    cdef int[2] head, tail, waiting
+    cdef int size, y_base, climbed, claims
+    cdef public int stamp, first_allowance
     cdef long long steps
+    cdef bint gated, gate_is_open
+    cdef int[2] head, tail, waiting
+    cdef IntView starts, ends, marks, claimed, claimant, queue, gate_of, gate_above, gate_ring, gate_stamps
 
     cdef void begin(self) noexcept nogil
     cdef inline int bits(self, int node) noexcept nogil
     cdef int add(self, int node, int role) noexcept nogil
-    cdef void _open_gates_above(self, int node) noexcept nogil
+
+    @cython.locals(allowance=cython.longlong, side=int)
+    cdef bint connected(self) noexcept nogil
+
+    @cython.locals(node=int)
+    cdef inline bint _climb(self, long long allowance) noexcept nogil
+
+    @cython.locals(is_new=int, rival=int)
+    cdef inline bint _claim(self, int node, int owner) noexcept nogil
+    cdef inline bint _merge(self, int one, int other) noexcept nogil
+    cdef inline int _root(self, int owner) noexcept nogil
+    cdef void _start_walking(self, int sources) noexcept nogil
+
+    @cython.locals(top=int, is_cut=bint)
+    cdef void _open_gates(self, int sources) noexcept nogil
     cdef inline bint is_open_gate(self, int node) noexcept nogil
+    cdef bint _cross_gate(self, int node, int owner) noexcept nogil
 
     @cython.locals(tail=int, waiting=int, ways=int, bits=int, parents=int, children=int, meeting=int)
-    cdef inline bint step(self, int side) noexcept nogil
-    cdef bint connected(self) noexcept nogil
+    cdef inline bint _walk(self, int side) noexcept nogil
 
     @cython.locals(place=int)
     cdef list spread(self)
@@ -29,7 +43,7 @@ cdef class Search:
 @cython.final
 cdef class Engine:
     cdef readonly Digraph graph
-    cdef readonly object order, gate_of, gate_above
+    cdef readonly object order, gate_of, gate_above, gate_ring
     cdef readonly list idle
 
     @cython.locals(search=Search)

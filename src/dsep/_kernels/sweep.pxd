@@ -14,27 +14,25 @@ cdef class Batch:
     cdef const int64_t[:, :] rows
     cdef unsigned char[::1] answers
     cdef uint64_t[::1] words
-    cdef uint64_t[8] met, turned
-    cdef readonly long long rounds
+    cdef uint64_t[8] met, unsettled
 
     cdef void _borrow(self, Engine engine)
     cpdef release(self, Engine engine)
+    cpdef Py_ssize_t run(self, Py_ssize_t start, Py_ssize_t stop, int break_even) except -2
 
-    @cython.locals(bad_row=Py_ssize_t)
-    cpdef Py_ssize_t run(self, Py_ssize_t start, Py_ssize_t stop, int most_rounds) except -2
-
-    @cython.locals(row=Py_ssize_t, end=Py_ssize_t, word=int)
-    cdef Py_ssize_t answer(self, Py_ssize_t start, Py_ssize_t stop, int most_rounds) noexcept nogil
+    @cython.locals(row=Py_ssize_t, end=Py_ssize_t, word=int, swept=bint)
+    cdef Py_ssize_t _answer(self, Py_ssize_t start, Py_ssize_t stop, int break_even) noexcept nogil
     cdef bint _single(self, Py_ssize_t row) noexcept nogil
 
     @cython.locals(bit=uint64_t, at=Py_ssize_t, column=Py_ssize_t)
     cdef bint _load(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
-    cdef void _sweep(self, int most_rounds) noexcept nogil
+    cdef void _sweep(self, int break_even) noexcept nogil
 
     @cython.locals(arriving=uint64_t[8], node=Py_ssize_t, other=Py_ssize_t, word=Py_ssize_t)
     cdef void _pass_up(self) noexcept nogil
 
-    @cython.locals(arriving=uint64_t[8], met=uint64_t[8], turned=uint64_t[8], node=Py_ssize_t, other=Py_ssize_t,
-                   word=Py_ssize_t, unsettled=bint)
-    cdef bint _pass_down(self) noexcept nogil
+    @cython.locals(arriving=uint64_t[8], rising=uint64_t[8],
+                   met=uint64_t[8], turned=uint64_t[8], node=Py_ssize_t, other=Py_ssize_t,
+                   word=Py_ssize_t, bits=uint64_t)
+    cdef int _pass_down(self) noexcept nogil
     cdef void _store(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil

@@ -36,8 +36,7 @@ class Batch:
         self.width = rows.shape[1]
         self.answers = answers
         self.words = array("Q")
-        self.met, self.turned = [0] * 8, [0] * 8
-        self.rounds = 0
+        self.met, self.unsettled = [0] * 8, [0] * 8
 
     def _borrow(self, engine: Engine) -> None:
         self.search = engine.take()
@@ -48,29 +47,29 @@ class Batch:
     def steps(self) -> int:
         return self.search.steps
 
-    def run(self, start: int, stop: int, most_rounds: int) -> int:
-        """Answers these rows, by sweeps if ``most_rounds`` is not 0. Returns the first bad row, or -1."""
-        if most_rounds and not len(self.words):
+    def run(self, start: int, stop: int, break_even: int) -> int:
+        """Answers these rows, and returns the first bad one, or -1.
+
+        One round of a sweep costs as much as ``break_even`` single queries; 0 means not to sweep.
+        """
+        if break_even and not len(self.words):
             self.words = array("Q", [0]) * (32 * (self.size + 1))
         with cython.nogil:
-            bad_row = self.answer(start, stop, most_rounds)
-        return bad_row
+            return self._answer(start, stop, break_even)
 
-    def answer(self, start: int, stop: int, most_rounds: int) -> int:
+    def _answer(self, start: int, stop: int, break_even: int) -> int:
         while start < stop:
             end = min(start + LANES, stop)
-            if most_rounds and self._load(start, end):
-                self._sweep(most_rounds)
+            swept = break_even != 0 and self._load(start, end)
+            if swept:
+                self._sweep(break_even)
                 self._store(start, end)
-                for word in range(8):
-                    # A query with many observed nodes can need as many rounds; those finish singly.
-                    for row in range(
-                        start + 64 * word, min(start + 64 * word + 64, end) if self.turned[word] else 0
-                    ):
-                        if self.turned[word] >> ((row - start) & 63) & 1 and not self._single(row):
-                            return row
-            else:
-                for row in range(start, end):
+            for word in range((end - start + 63) >> 6):
+                if swept and not self.unsettled[word]:
+                    continue
+                for row in range(start + 64 * word, min(start + 64 * word + 64, end)):
+                    if swept and not self.unsettled[word] >> ((row - start) & 63) & 1:
+                        continue
                     if not self._single(row):
                         return row
             start = end
@@ -108,12 +107,17 @@ class Batch:
                 self.words[32 * node + word] |= bit
         return True
 
-    def _sweep(self, most_rounds: int) -> None:
-        """Leaves in `met` the queries found connected, and in `turned` those still unsettled."""
-        for _ in range(most_rounds):
-            self.rounds += 1
+    def _sweep(self, break_even: int) -> None:
+        """Leaves in `met` the queries found connected, and in `unsettled` those to be finished singly.
+
+        Each observed node on a walk takes another round, so the last few queries are not worth one. The
+        bar rises with the rounds, lest a large observed set cost a round for each of its nodes.
+        """
+        rounds = 0
+        while True:
             self._pass_up()
-            if not self._pass_down():
+            rounds += 1
+            if self._pass_down() < break_even * (1 + (rounds >> 2)):
                 return
 
     def _pass_up(self) -> None:
@@ -127,12 +131,15 @@ class Batch:
                 for word in range(8):
                     arriving[word] |= self.words[other + word]
             own = 32 * node + 32
+            # All loads come before the stores, or the C compiler would not use vector instructions.
             for word in range(8):
-                self.words[own + 16 + word] |= arriving[word] & ~self.words[own + word]
+                arriving[word] = self.words[own + 16 + word] | arriving[word] & ~self.words[own + word]
+            for word in range(8):
+                self.words[own + 16 + word] = arriving[word]
 
-    def _pass_down(self) -> bool:
-        """Whether a walk of an unsettled query newly turned upward at an observed node."""
-        arriving, met, turned = [0] * 8, [0] * 8, [0] * 8
+    def _pass_down(self) -> int:
+        """Counts the queries still unsettled: not met, and newly turned upward at an observed node."""
+        arriving, rising, met, turned = [0] * 8, [0] * 8, [0] * 8, [0] * 8
         for rank in range(self.size):
             node = self.order[rank]
             for word in range(8):
@@ -148,14 +155,19 @@ class Batch:
                 downward = (arriving[word] | upward) & ~observed
                 met[word] |= downward & self.words[own + 8 + word]
                 turned[word] |= turning
-                self.words[own + 16 + word] = upward | turning
-                self.words[own + 24 + word] = downward
-        unsettled = False
+                rising[word], arriving[word] = upward | turning, downward
+            for word in range(8):
+                self.words[own + 16 + word] = rising[word]
+            for word in range(8):
+                self.words[own + 24 + word] = arriving[word]
+        count = 0
         for word in range(8):
             self.met[word] = met[word]
-            self.turned[word] = turned[word] & ~met[word]
-            unsettled |= self.turned[word] != 0
-        return unsettled
+            self.unsettled[word] = bits = turned[word] & ~met[word]
+            while bits:
+                bits &= bits - 1
+                count += 1
+        return count
 
     def _store(self, start: int, stop: int) -> None:
         for lane in range(stop - start):

@@ -9,6 +9,7 @@ cdef class Numbered:
     cdef bint _has_collection_names
 
     cdef int find(self, name) except -2
+    cdef int _find_unusual(self, name) except -2
     cdef int number_of(self, name) except -1
     cdef object members(self, nodes)
     cpdef list indices(self, nodes)

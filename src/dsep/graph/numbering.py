@@ -41,17 +41,20 @@ class Numbered:
     def find(self, name: Any) -> int:
         """The number of the node called ``name``, or -1 if it is none, or is a collection of nodes."""
         kind = type(name)
-        if (
-            kind is list
-            or kind is set
-            or (not self._has_collection_names and (kind is tuple or kind is frozenset))
-        ):
-            return -1
-        try:
+        if kind is str or kind is int:
             number = self._index.get(name)
+            return -1 if number is None else number
+        if kind is list or kind is set:
+            return -1
+        if (kind is tuple or kind is frozenset) and not self._has_collection_names:
+            return -1
+        return self._find_unusual(name)
+
+    def _find_unusual(self, name: Any) -> int:
+        try:
+            return self._index.get(name, -1)
         except TypeError:
             return -1
-        return -1 if number is None else number
 
     def index(self, name: Node) -> int:
         """A node's position in ``nodes``. An unknown name raises, and suggests the nearest."""

@@ -22,8 +22,8 @@ _LANES = 512
 _PROBE_ROWS = 32
 
 # Rough costs in nanoseconds, for choosing a method. They affect no answer.
-_PER_QUERY, _PER_STEP, _PER_SWEPT_ROW, _PER_SWEPT_ITEM = 25, 7, 8, 4
-_USUAL_ROUNDS = 4
+_PER_QUERY, _PER_STEP, _PER_SWEPT_ROW, _PER_SWEPT_ITEM = 25, 5, 8, 5
+_USUAL_ROUNDS = 2.5
 _PER_SLICE = 20_000_000  # Python sees Ctrl-C between slices.
 _WORTH_A_THREAD = 1_000_000
 
@@ -81,9 +81,9 @@ def _answer_rows(
         batches.append(batch := Batch(engine, len(graph.nodes), memoryview(rows), answers.data))  # type: ignore[arg-type]
         return batch
 
-    def work(batch: Batch, starts: Iterable[int], size: int, rounds: int) -> int:
+    def work(batch: Batch, starts: Iterable[int], size: int, break_even: int) -> int:
         for start in starts:
-            if (bad_row := batch.run(start, min(start + size, total), rounds)) >= 0:
+            if (bad_row := batch.run(start, min(start + size, total), break_even)) >= 0:
                 return bad_row
         return -1
 
@@ -93,20 +93,20 @@ def _answer_rows(
         steps = first.steps()
         bad_rows = [first.run(0, probed, 0)]
         if total > probed and bad_rows[0] < 0:
-            rounds, cost = _plan(engine, (first.steps() - steps) / probed, total - probed)
+            break_even, cost = _plan(engine, (first.steps() - steps) / probed, total - probed)
             threads = min(threads or _cores(), 1 + int(cost * total / _WORTH_A_THREAD))
             size = min(_PER_SLICE / cost, total / (1 if threads == 1 else 4 * threads))
-            size = _LANES * (1 + int(size) // _LANES) if rounds else 1 + int(size)
+            size = _LANES * (1 + int(size) // _LANES) if break_even else 1 + int(size)
             starts = iter(range(probed, total, size))  # Shared, so that each slice is taken once.
             if threads == 1:
-                bad_rows = [work(first, starts, size, rounds)]
+                bad_rows = [work(first, starts, size, break_even)]
             else:
                 with ThreadPoolExecutor(threads - 1) as pool:
                     others = [
-                        pool.submit(work, new_batch(), starts, size, rounds) for _ in range(threads - 1)
+                        pool.submit(work, new_batch(), starts, size, break_even) for _ in range(threads - 1)
                     ]
                     try:
-                        bad_rows = [work(first, starts, size, rounds)]
+                        bad_rows = [work(first, starts, size, break_even)]
                     finally:
                         list(starts)  # After an error or Ctrl-C, leave the others nothing to take.
                     bad_rows += [other.result() for other in others]
@@ -119,13 +119,13 @@ def _answer_rows(
 
 
 def _plan(engine: Engine, steps: float, rows: int) -> tuple[int, float]:
-    """The rounds that a sweep may take before single searches would be cheaper (0: use those), and a row's cost."""
+    """The single queries that a round of a sweep is worth (0: do not sweep), and the cost of a row."""
     single = _PER_QUERY + _PER_STEP * steps
-    if engine.order is None:
+    one_round = _PER_SWEPT_ITEM * (engine.graph.size + len(engine.graph.ends) / 2)
+    swept = _PER_SWEPT_ROW + _USUAL_ROUNDS * one_round / min(rows, _LANES)
+    if engine.order is None or swept >= single:
         return 0, single
-    one_round = _PER_SWEPT_ITEM * (2 * engine.graph.size + len(engine.graph.ends)) / min(rows, _LANES)
-    swept = _PER_SWEPT_ROW + _USUAL_ROUNDS * one_round
-    return (int(min(single / one_round, 1000)), swept) if swept < single else (0, single)
+    return 1 + int(one_round / single), swept
 
 
 def _cores() -> int:

@@ -68,7 +68,7 @@ class Structure:
             return self.engine(D if criterion == CLOSURE else SIGMA)
         if criterion == CLOSURE:
             return Engine(
-                self.digraph, None, *find_gates(self.digraph, self.loop_of, group_of, groups, self.order)
+                self.digraph, None, find_gates(self.digraph, self.loop_of, group_of, groups, self.order)
             )
         derived = with_hubs(self.digraph, group_of, groups)
         return Engine(derived, find_loops(derived)[2])
