@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import gzip
 import logging
 import multiprocessing
@@ -70,7 +71,7 @@ def _aeon(text: str, pipe) -> None:
     import biodivine_aeon as aeon
 
     def job():
-        network = aeon.BooleanNetwork.from_bnet(text)
+        network = aeon.BooleanNetwork.from_bnet(text, repair_graph=True)
         return min(2, aeon.FixedPoints.symbolic(aeon.AsynchronousGraph(network)).cardinality())
 
     started = perf_counter()
@@ -96,6 +97,7 @@ def fixed_point_rows() -> Iterator[list[object]]:
         worker = multiprocessing.Process(target=_aeon, args=(text, sender))
         worker.start()
         found, theirs = receiver.recv() if receiver.poll(PEER_SECONDS) else (job(), PEER_SECONDS)
+        assert theirs < PEER_SECONDS or worker.is_alive(), "AEON failed"
         worker.kill()
         assert found == job()
         ratios.append(theirs / ours)
@@ -117,6 +119,7 @@ def posterior_rows(folder: Path) -> Iterator[list[object]]:
     from pgmpy.inference import VariableElimination
     from pgmpy.readwrite import XMLBIFReader
 
+    gc.freeze()  # The peers' modules would make every collection slow.
     ratios: list[list[float]] = [[], [], []]
     for name, text in networks():
         model = bif.parse(text)
@@ -150,7 +153,7 @@ def posterior_rows(folder: Path) -> Iterator[list[object]]:
             lambda text=text: bif.parse(text), lambda new, query=queries[0]: dsep.distribution(new, *query), 3
         )
         times = [
-            geometric_mean(best_time(lambda: job(*query), 7, 0.02) for query in queries)
+            geometric_mean(best_time(lambda: job(*query), 7, 0.1) for query in queries)
             for job in (ours, lazy, eliminate)
         ]
         row = [
@@ -168,6 +171,7 @@ def reading_rows(folder: Path) -> Iterator[list[object]]:
     import pyagrum
     from pgmpy.readwrite import BIFReader, XMLBIFReader
 
+    gc.freeze()
     for name, text in networks():
         if name not in ("asia", "alarm", "andes", "hailfinder", "pigs", "munin"):
             continue
@@ -179,7 +183,7 @@ def reading_rows(folder: Path) -> Iterator[list[object]]:
             file = str(path)
             jobs = (dsep.read, pyagrum.loadBN, lambda file, reader=reader: reader(file).get_model())
             assert len({len(dsep.read(file).graph.directed), pyagrum.loadBN(file).sizeArcs()}) == 1
-            ours, agrum, pgmpy = (best_time(lambda: job(file), 9, 0.5) for job in jobs)
+            ours, agrum, pgmpy = (best_time(lambda: job(file), 50, 0.3) for job in jobs)
             yield [
                 path.name,
                 duration(ours),

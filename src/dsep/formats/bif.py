@@ -6,7 +6,7 @@ import re
 from itertools import product
 
 from dsep.errors import ModelError, ParseError
-from dsep.formats.networks import NetworkBuilder, Row, numbers, variables_to_write
+from dsep.formats.networks import Key, NetworkBuilder, numbers, variables_to_write
 from dsep.models.model import Model, at_line
 
 # Strings, comments and properties may hold any punctuation, so they are set aside first.
@@ -16,9 +16,9 @@ _ASIDE = re.compile(
     re.VERBOSE,
 )
 _BLOCK = re.compile(
-    r"\s*(network|variable|probability)\b([^{}]*)\{([^{}]*)(?:\{([^{}]*)\}([^{}]*))?\}[\s;]*", re.IGNORECASE
+    r"\s*(?i:(network|variable|probability))\b([^{}]*)\{([^{}]*)(?:\{([^{}]*)\}([^{}]*))?\}[\s;]*"
 )
-_TYPE = re.compile(r"\s*type\s+discrete\s*(?:\[\s*(\d{1,9})\s*\]\s*)?", re.IGNORECASE)
+_TYPE = re.compile(r"[\s;]*type\s+discrete\s*(?:\[\s*(\d{1,9})\s*\]\s*)?;[\s;]*", re.IGNORECASE)
 _KEYWORD = re.compile(r"(table|default)\b(.*)", re.IGNORECASE | re.DOTALL)
 _PROPERTY = re.compile(r"\0(\d+)\0")
 _BARE = re.compile(r"[A-Za-z_][\w.-]*|\d\w*", re.ASCII)
@@ -37,15 +37,12 @@ class _Reader:
         self.strings: dict[str, str] = {}
         self.properties: list[str] = []
         self.place = 0
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if "\0" in text:
-            raise ParseError(
-                "a NUL character; this is not a text file", text.count("\n", 0, text.index("\0")) + 1
-            )
-        needed = any(mark in text for mark in ('"', "/", "roperty", "ROPERTY"))
+        needed = '"' in text or "/" in text or "roperty" in text or "ROPERTY" in text
         self.text = _ASIDE.sub(self._set_aside, text) if needed else text
         self.network = NetworkBuilder()
+        # Networks repeat their types and keys a great deal, so each is read once.
+        self.types: dict[tuple[str, ...], tuple[Key, list[str]]] = {}
+        self.keys: dict[str, Key] = {}
 
     def _set_aside(self, match: re.Match[str]) -> str:
         found = match[0]
@@ -98,57 +95,82 @@ class _Reader:
         return tuple(map(self.strings.get, names, names)) if '"' in text else names
 
     def _variable(self, block: re.Match[str]) -> None:
-        outside = block[3] + ";" + (block[5] or "")
-        properties = [self.properties[int(number)] for number in _PROPERTY.findall(outside)]
-        before, _, after = (
-            (_PROPERTY.sub("", outside) if properties else outside).lstrip("; \n\t").partition(";")
-        )
-        names, declared = self._names(block[2], 1), _TYPE.fullmatch(before)
+        names, body = self._names(block[2], 1), block.group(3, 4, 5)
         if len(names) != 1:
             raise ParseError("a variable needs one name")
-        if not declared or block[4] is None or after.replace(";", "").strip():
-            raise ParseError(f"expected 'type discrete [ n ] {{ a, b, ... }};' in the variable {names[0]!r}")
-        count = int(declared[1]) if declared[1] else block[4].count(",") + 1 if "," in block[4] else None
-        states = self._names(block[4], count)
+        if body not in self.types:
+            self.types[body] = self._type(names[0], *body)
+        self.network.add_variable(names[0], *self.types[body])
+
+    def _type(self, name: str, before: str, listed: str | None, after: str | None) -> tuple[Key, list[str]]:
+        """The states and properties in a variable's body, given what is before, in and after its inner braces."""
+        outside, properties = f"{before};{after or ''}", []
+        if "\0" in outside:
+            properties = [self.properties[int(number)] for number in _PROPERTY.findall(outside)]
+            outside = _PROPERTY.sub("", outside)
+        declared = _TYPE.fullmatch(outside)
+        if not declared or listed is None:
+            raise ParseError(f"expected 'type discrete [ n ] {{ a, b, ... }};' in the variable {name!r}")
+        count = int(declared[1]) if declared[1] else listed.count(",") + 1 if "," in listed else None
+        states = self._names(listed, count)
         if count not in (None, len(states)):
-            raise ParseError(f"{names[0]!r} is declared with {count} states, but lists {len(states)}")
-        self.network.add_variable(names[0], states, properties)
+            raise ParseError(f"{name!r} is declared with {count} states, but lists {len(states)}")
+        return states, properties
 
     def _table(self, block: re.Match[str]) -> None:
         name, *parents = self._scope(block[2].strip())
         entries: dict[str, list[float]] = {}
-        rows: list[Row] = []
-        self.place = block.start(3)
-        for raw in block[3].split(";"):
-            entry = (_PROPERTY.sub("", raw) if "\0" in raw else raw).lstrip()
-            start = self.place
-            self.place += len(raw) - len(entry)
-            if entry.startswith("(") and ")" in entry:
-                key, _, row = entry[1:].rpartition(")")
-                rows.append((self._names(key, len(parents)), numbers(row)))
-            elif keyword := _KEYWORD.match(entry):
-                if keyword[1].lower() in entries:
-                    raise ParseError(f"the table of {name!r} has two '{keyword[1]}' entries")
-                entries[keyword[1].lower()] = numbers(keyword[2])
-            elif entry:
-                raise ParseError(f"expected a row, 'table' or 'default', not {entry.split()[0]!r:.60}")
-            self.place = start + len(raw) + 1
-        self.place = block.start(1)
-        whole, default = entries.get("table"), entries.get("default")
-        self.network.add_table(name, parents, whole=whole, own_state_slowest=True, default=default, rows=rows)
-
-    def _scope(self, header: str) -> tuple[str, ...]:
-        """The variable and its parents, from ``( a | b, c )`` or ``( a b c )``."""
-        inner = header[1:-1].replace("|", ",", 1).strip().removesuffix(",")
-        names = self._names(inner, inner.count(",") + 1)
-        if not all(name in self.network.states for name in names):
-            spaced = self._names(inner)
-            names = (
-                spaced if "|" not in header or all(name in self.network.states for name in spaced) else names
+        keys: list[Key] = []
+        rows: list[list[float]] = []
+        parts = (_PROPERTY.sub(_blank, block[3]) if "\0" in block[3] else block[3]).split(";")
+        try:
+            for part in parts:
+                named, bracket, row = part.rpartition(")")
+                key = self.keys.get(named)
+                if key is not None and len(key) == len(parents):
+                    keys.append(key)
+                elif bracket and (named_from := named.lstrip()).startswith("("):
+                    self.keys[named] = key = self._names(named_from[1:], len(parents))
+                    keys.append(key)
+                else:
+                    if part and not part.isspace():
+                        _add_entry(entries, part.lstrip())
+                    continue
+                rows.append(numbers(row))
+        except ParseError:
+            earlier = parts[: parts.index(part)]
+            self.place = (
+                block.start(3) + sum(map(len, earlier)) + len(earlier) + len(part) - len(part.lstrip())
             )
-        if not (header.startswith("(") and header.endswith(")") and names):
+            raise
+        whole, default = entries.get("table"), entries.get("default")
+        self.network.add_table(
+            name, parents, whole=whole, own_state_slowest=True, default=default, keys=keys, rows=rows
+        )
+
+    def _scope(self, header: str) -> Key:
+        """The variable and its parents, from ``( a | b, c )`` or ``( a b c )``."""
+        inner, is_known = header[1:-1].replace("|", ",", 1), self.network.states.__contains__
+        names = self._names(inner, inner.count(",") + 1)
+        if not all(map(is_known, names)):
+            spaced = self._names(inner)
+            names = spaced if "|" not in header or all(map(is_known, spaced)) else names
+        if not (names and header[0] == "(" and header[-1] == ")"):
             raise ParseError("expected 'probability ( variable | parent, ... )'")
         return names
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])
+
+
+def _add_entry(entries: dict[str, list[float]], entry: str) -> None:
+    keyword = _KEYWORD.match(entry)
+    if not keyword:
+        raise ParseError(f"expected a row, 'table' or 'default', not {entry.split()[0]!r:.60}")
+    if keyword[1].lower() in entries:
+        raise ParseError(f"a second '{keyword[1]}' for the same variable")
+    entries[keyword[1].lower()] = numbers(keyword[2])
 
 
 def to_text(obj: object) -> str:

@@ -24,7 +24,6 @@ _NAME = re.compile(r"""[^\s!~&|^()\[\],;#"<>=*+?]+""")
 _TOKEN = re.compile(rf"{_NAME.pattern}\s*\(|{_NAME.pattern}|&&|\|\||\S")
 _HEADER = re.compile(r"\W*targets?\W+(?:factors?|functions?)(?:\W+probabilit(?:y|ies))?\W*", re.IGNORECASE)
 _RULE = re.compile(r"([^,;\t]*)[,;\t](.*)")
-_LINE_END = re.compile(r"\r\n?|\n")
 _CONSTANTS = {"0": 0, "1": 1, "false": 0, "true": 1}
 _OPERATORS = {"&": "&", "&&": "&", "and": "&", "|": "|", "||": "|", "or": "|", "!": "!", "~": "!", "not": "!"}
 _THRESHOLDS = {"sumgt": ">", "sumlt": "<", "sumis": "=="}
@@ -62,9 +61,7 @@ def parse(text: str) -> Model:
 
 def _rules(text: str) -> dict[str, tuple[int, str]]:
     """Each target's line and rule."""
-    lines = [
-        line.partition("#")[0].replace('"', "").strip().rstrip(",; \t") for line in _LINE_END.split(text)
-    ]
+    lines = [line.partition("#")[0].replace('"', "").strip().rstrip(",; \t") for line in text.split("\n")]
     header = next(
         (place for place, line in enumerate(lines) if len(line) < 80 and _HEADER.fullmatch(line)), -1
     )

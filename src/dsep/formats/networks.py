@@ -6,7 +6,7 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import product
+from itertools import chain, product
 from math import gcd, nan
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from dsep.errors import LimitError, ModelError, ParseError
 from dsep.formats.model_writing import model_to_write, text_names
 from dsep.models.model import Model, check_defined
 from dsep.models.tables import MAX_TABLE_CELLS, Cell, Table, as_cell, checked_size, whole_weights
-from dsep.models.values import Value, distinct_values
+from dsep.models.values import MAX_VALUES, Value, distinct_values
 from dsep.statements import Node, braced, label
 
 MAX_NETWORK_CELLS = 2 * MAX_TABLE_CELLS
@@ -23,7 +23,7 @@ MAX_NETWORK_CELLS = 2 * MAX_TABLE_CELLS
 _NUMBER = r"\s*([-+]?\d{1,30}(?:\.\d{0,30})?(?:[eE][-+]?\d{1,2})?)\s*"
 _POSITION = re.compile(rf"position\s*=\s*\({_NUMBER},{_NUMBER}\)")
 
-Row = tuple[tuple[str, ...], list[float]]
+Key = tuple[str, ...]
 
 
 def numbers(text: str) -> list[float]:
@@ -44,10 +44,11 @@ class NetworkBuilder:
         self._positions: dict[Node, tuple[float, float]] = {}
         self._cells = 0
 
-    def add_variable(self, name: str, states: Sequence[str], properties: Iterable[str]) -> None:
+    def add_variable(self, name: str, states: tuple[str, ...], properties: Iterable[str]) -> None:
         if name in self.states:
             raise ParseError(f"the variable {name!r} is defined twice")
-        self.states[name] = distinct_values(states, label(name))
+        is_sound = 0 < len(states) == len(set(states)) <= MAX_VALUES
+        self.states[name] = states if is_sound else distinct_values(states, label(name))
         for text in properties:
             if found := _POSITION.search(text):
                 self._positions[name] = float(found[1]), float(found[2])
@@ -60,9 +61,10 @@ class NetworkBuilder:
         whole: list[float] | None,
         own_state_slowest: bool,
         default: list[float] | None,
-        rows: list[Row],
+        keys: list[Key],
+        rows: list[list[float]],
     ) -> None:
-        """``rows`` override the ``whole`` table, and ``default`` fills what neither has."""
+        """``rows``, named by ``keys``, override the ``whole`` table, and ``default`` fills what neither has."""
         if name not in self.states:
             raise ParseError(f"there is a table for {name!r}, which is not declared as a variable")
         # People leave a placeholder in the file when they add parents, and other tools take the later table.
@@ -78,34 +80,34 @@ class NetworkBuilder:
                 f"the tables have more than {MAX_NETWORK_CELLS:,} cells in all, which is the limit"
             )
         count, missing = size // width, [nan] * width
-        row_numbers = self._row_numbers(parents, rows, count)
+        row_numbers = self._row_numbers(parents, keys, count) if keys else []
+        # A row that fits nowhere may have been meant for any that the default would fill.
+        fits = whole is None and None not in row_numbers
+        table = [default if default and fits and len(default) == width else missing] * count
         if whole is not None and len(whole) == size:
-            cells = array("d", whole)
-            for state in range(width if own_state_slowest and parents else 0):
-                cells[state::width] = array("d", whole[state * count : (state + 1) * count])
-        else:
-            # A row that fits nowhere may have been meant for any that the default would fill.
-            fits = whole is None and None not in row_numbers and len(default or ()) == width
-            cells = array("d", default if default and fits else missing) * count
-        listed: dict[int | None, list[float]] = {}
-        for number, (_, row) in zip(row_numbers, rows, strict=True):
-            if listed.setdefault(number, row) is not row and listed[number] != row:
-                listed[number] = row = missing
+            if own_state_slowest and parents:
+                whole = list(chain.from_iterable(whole[start::count] for start in range(count)))
+            if not rows:
+                self._tables[name] = Table(tuple(parents), array("d", whole))
+                return
+            table = [whole[start : start + width] for start in range(0, size, width)]
+        listed: dict[int, list[float]] = {}
+        for number, row in zip(row_numbers, rows, strict=True):
             if number is not None:
-                cells[number * width : (number + 1) * width] = array(
-                    "d", row if len(row) == width else missing
-                )
+                if len(row) != width or listed.setdefault(number, row) != row:
+                    listed[number] = row = missing
+                table[number] = row
+        cells = array("d")
+        for row in table:
+            cells.fromlist(row)
         self._tables[name] = Table(tuple(parents), cells)
 
-    def _row_numbers(self, parents: list[str], rows: list[Row], count: int) -> list[int | None]:
-        if not rows:
-            return []
+    def _row_numbers(self, parents: list[str], keys: list[Key], count: int) -> list[int | None]:
         ranges = [self.states[parent] for parent in parents]
-        if count <= 4 * len(rows):
-            number_of = dict(zip(product(*ranges), range(count), strict=True))
-            return [number_of.get(key) for key, _ in rows]
+        if count <= 4 * len(keys):
+            return list(map({key: number for number, key in enumerate(product(*ranges))}.get, keys))
         indices = [{state: index for index, state in enumerate(states)} for states in ranges]
-        return [_row_number(key, indices) for key, _ in rows]
+        return [_row_number(key, indices) for key in keys]
 
     def model(self) -> Model:
         if not self.states:
@@ -114,7 +116,11 @@ class NetworkBuilder:
             if name not in self._tables:
                 raise ParseError(f"{name!r} has no table, so its parents are unknown; is the file cut short?")
         return Model(
-            {name: self._tables[name] for name in self.states}, {}, self.states, positions=self._positions
+            {name: self._tables[name] for name in self.states},
+            {},
+            self.states,
+            positions=self._positions,
+            check_ranges=False,
         )
 
 

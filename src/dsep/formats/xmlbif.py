@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections import defaultdict
+from contextlib import suppress
+from functools import lru_cache
 from html import escape
+from itertools import accumulate
+from xml.etree import ElementTree
 from xml.parsers import expat
 
 from dsep.errors import MAX_NESTING, LimitError, ModelError, ParseError
@@ -13,98 +17,155 @@ from dsep.models.model import Model, at_line
 
 # The text is already decoded, and JavaBayes wrote its declaration in capitals, which XML forbids.
 _DECLARATION = re.compile(r"\s*<\?xml\s[^>]*>", re.IGNORECASE)
+_PIECE = 2**14
+_CHANCE = ("nature", "discrete", "chance")
+
+_Element = ElementTree.Element
 
 
-@dataclass(slots=True)
-class _Element:
-    tag: str
-    line: int
-    attributes: dict[str, str]
-    children: list[_Element] = field(default_factory=list)
-    pieces: list[str] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return "".join(self.pieces).strip()
-
-    def all(self, *tags: str) -> list[_Element]:
-        return [child for child in self.children if child.tag in tags]
-
-    def texts(self, *tags: str) -> list[str]:
-        return [child.text for child in self.all(*tags)]
-
-    def one(self, tag: str) -> _Element:
-        found = self.all(tag)
-        if len(found) != 1:
-            raise ParseError(f"<{self.tag}> needs one <{tag}>, and has {len(found)}", self.line)
-        return found[0]
+class _Found(Exception):
+    """Stops expat early."""
 
 
 def parse(text: str) -> Model:
     """The network in XMLBIF text, as a model of tables."""
-    root = _document(text)
-    if root.tag != "BIF":
-        raise ParseError(f"expected <BIF>, not <{root.tag:.60}>", root.line)
-    element = network = root.one("NETWORK")
+    try:
+        data = _without_prolog(text)
+        _check_depth(data)
+        element = root = ElementTree.fromstring(data)
+    except (expat.ExpatError, ElementTree.ParseError) as error:
+        line = error.lineno if isinstance(error, expat.ExpatError) else error.position[0]
+        raise ParseError(f"not well-formed XML: {expat.ErrorString(error.code)}", line) from None
     builder = NetworkBuilder()
-    with at_line(lambda: element.line):
-        for element in network.all("VARIABLE"):
-            name = element.one("NAME").text
-            for kind in (element.attributes.get("TYPE", "nature"), *element.texts("TYPE")):
-                if kind.lower() not in ("nature", "discrete", "chance"):
+    with at_line(lambda: _line_of(element, root, data)):
+        if _plain(root.tag) != "BIF":
+            raise ParseError(f"expected <BIF>, not <{root.tag:.60}>")
+        networks = _children(root, "NETWORK")
+        if len(networks) != 1:
+            raise ParseError(f"expected one <NETWORK>, and found {len(networks)}")
+        for element in _children(networks[0], "VARIABLE"):
+            texts = _texts(element)
+            name = _one(texts, "NAME")
+            for kind in (_attribute(element, "TYPE") or "nature", *texts["TYPE"]):
+                if kind.lower() not in _CHANCE:
                     raise ParseError(f"{name!r} is a {kind:.40} node; only discrete chance nodes can be read")
-            builder.add_variable(name, element.texts("OUTCOME", "VALUE"), element.texts("PROPERTY"))
-        for element in network.all("DEFINITION", "PROBABILITY"):
-            whole, defaults = element.texts("TABLE"), element.all("DEFAULT")
-            builder.add_table(
-                element.one("FOR").text,
-                element.texts("GIVEN"),
-                whole=numbers(" ".join(whole)) if whole else None,
-                own_state_slowest=element.tag == "PROBABILITY" and root.attributes.get("VERSION") != "0.3",
-                default=numbers(element.one("DEFAULT").one("TABLE").text) if defaults else None,
-                rows=[
-                    (tuple(row.texts("VALUE")), numbers(row.one("TABLE").text))
-                    for row in element.all("ENTRY")
-                ],
-            )
-        element = network
+            builder.add_variable(name, tuple(texts["OUTCOME"] or texts["VALUE"]), texts["PROPERTY"])
+        is_current = _attribute(root, "VERSION") == "0.3"
+        for element in _children(networks[0], "DEFINITION", "PROBABILITY"):
+            _add_table(builder, element, not is_current and _plain(element.tag) == "PROBABILITY")
+        element = networks[0]
         return builder.model()
 
 
-def _document(text: str) -> _Element:
-    parser = expat.ParserCreate("utf-8")
-    parser.buffer_text = parser.specified_attributes = True
-    opened = [_Element("", 1, {})]
+def _add_table(builder: NetworkBuilder, element: _Element, own_state_slowest: bool) -> None:
+    texts = _texts(element)
+    default, keys, rows = None, [], []
+    for child in _children(element, "DEFAULT", "ENTRY") if "DEFAULT" in texts or "ENTRY" in texts else ():
+        inner = _texts(child)
+        if _plain(child.tag) == "DEFAULT":
+            default = numbers(_one(inner, "TABLE"))
+        else:
+            keys.append(tuple(inner["VALUE"]))
+            rows.append(numbers(_one(inner, "TABLE")))
+    whole = numbers(" ".join(texts["TABLE"])) if "TABLE" in texts else None
+    builder.add_table(
+        _one(texts, "FOR"),
+        texts["GIVEN"],
+        whole=whole,
+        own_state_slowest=own_state_slowest,
+        default=default,
+        keys=keys,
+        rows=rows,
+    )
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        if len(opened) > MAX_NESTING:
+
+def _without_prolog(text: str) -> bytes:
+    """The document from its root on, on the same lines. With no DTD left, nothing in it can expand."""
+    if declaration := _DECLARATION.match(text):
+        text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
+    data = text.encode(errors="surrogatepass")
+    if "<!DOCTYPE" not in text:
+        return data
+    parser = expat.ParserCreate("utf-8")
+
+    def refuse(name: str, *_: object) -> None:
+        raise ParseError(
+            f"the XML entity {name!r:.60} is refused: it could expand without limit", parser.CurrentLineNumber
+        )
+
+    def stop(*_: object) -> None:
+        raise _Found(b"\n" * (parser.CurrentLineNumber - 1) + data[parser.CurrentByteIndex :])
+
+    parser.EntityDeclHandler, parser.StartElementHandler = refuse, stop
+    try:
+        parser.Parse(data, True)
+    except _Found as found:
+        data = found.args[0]
+    return data
+
+
+def _check_depth(data: bytes) -> None:
+    """Refuses deep nesting before a tree is built. Counting brackets clears an ordinary file at once."""
+    pieces = (data[start : start + _PIECE] for start in range(0, len(data) - _PIECE, _PIECE))
+    opened = accumulate(piece.count(b"<") - 2 * piece.count(b"</") for piece in pieces)
+    if max(opened, default=0) <= MAX_NESTING:
+        return
+    parser = expat.ParserCreate("utf-8")
+    depth = 0
+
+    def move(step: int) -> None:
+        nonlocal depth
+        depth += step
+        if depth > MAX_NESTING:
             raise LimitError(
                 f"line {parser.CurrentLineNumber}: elements nest more than {MAX_NESTING} deep, which is the limit"
             )
-        named = {key.upper(): value for key, value in attributes.items()}
-        element = _Element(tag.rpartition(":")[2].upper(), parser.CurrentLineNumber, named)
-        opened[-1].children.append(element)
-        opened.append(element)
 
-    def refuse_entity(name: str, *_: object) -> None:
-        raise ParseError(
-            f"the XML entity {name!r:.60} is refused: entities can expand without limit",
-            parser.CurrentLineNumber,
-        )
+    parser.StartElementHandler, parser.EndElementHandler = lambda *_: move(1), lambda _: move(-1)
+    parser.Parse(data, True)
 
-    parser.StartElementHandler = start
-    parser.EndElementHandler = lambda _: opened.pop()
-    parser.CharacterDataHandler = lambda piece: opened[-1].pieces.append(piece)
-    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
-    if declaration := _DECLARATION.match(text):
-        text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
-    try:
-        parser.Parse(text.encode(errors="surrogatepass"), True)
-    except expat.ExpatError as error:
-        raise ParseError(
-            f"not well-formed XML: {expat.ErrorString(error.code)}", error.lineno, error.offset + 1
-        ) from None
-    return opened[0].children[0]
+
+def _line_of(element: _Element, root: _Element, data: bytes) -> int:
+    """ElementTree keeps no lines, so an error reads the document once more."""
+    parser = expat.ParserCreate("utf-8")
+    elements, lines = root.iter(), []
+
+    def note(*_: object) -> None:
+        if next(elements) is element:
+            lines.append(parser.CurrentLineNumber)
+            raise _Found
+
+    parser.StartElementHandler = note
+    with suppress(_Found):
+        parser.Parse(data, True)
+    return lines[0]
+
+
+@lru_cache(64)
+def _plain(tag: str) -> str:
+    return tag.rpartition("}")[2].upper()
+
+
+def _children(element: _Element, *tags: str) -> list[_Element]:
+    return [child for child in element if _plain(child.tag) in tags]
+
+
+def _attribute(element: _Element, name: str) -> str | None:
+    return element.get(name) or element.get(name.lower())
+
+
+def _texts(element: _Element) -> dict[str, list[str]]:
+    """The text of each child, by tag."""
+    texts = defaultdict(list)
+    for child in element:
+        texts[_plain(child.tag)].append((child.text or "").strip())
+    return texts
+
+
+def _one(texts: dict[str, list[str]], tag: str) -> str:
+    if len(texts[tag]) != 1:
+        raise ParseError(f"expected one <{tag}>, and found {len(texts[tag])}")
+    return texts[tag][0]
 
 
 def to_text(obj: object) -> str:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import combinations
 from types import MappingProxyType
@@ -40,7 +39,7 @@ class Model(Displayable):
     The attributes of the same names hold the checked forms. ``inputs`` has the variables and noises
     that each equation mentions. In ``graph``, those variables are the parents, and equations that
     share a noise are joined by a bidirected edge. ``lines`` only serves error messages, and
-    ``check_ranges=False`` is for equations that are known to stay in range.
+    ``check_ranges=False`` takes names, ranges and tables on trust, for parts known to be sound.
 
     >>> model = Model({"A": "U", "B": lambda A, V: A ^ V}, {"U": "bernoulli(1/2)", "V": {0: 0.9, 1: 0.1}})
     >>> model.graph.directed
@@ -84,17 +83,19 @@ class Model(Displayable):
                     raise ModelError(
                         f"{variable!r} cannot have a range: with normal noise, variables are real"
                     )
-                ranges[variable] = distinct_values(listed, label(variable))
+                ranges[variable] = distinct_values(listed, label(variable)) if check_ranges else tuple(listed)
             known = ranges | {name: getattr(noise, "values", ()) for name, noise in declared.items()}
             for variable, source in equations.items():
                 if variable in declared:
                     raise ModelError(f"{variable!r} is defined twice, as a noise and as a variable")
                 built[variable] = equation = _equation(variable, source, known, is_continuous)
                 inputs[variable] = equation.parents if isinstance(equation, Table) else equation.names()
+                if not check_ranges:
+                    continue
                 check_defined(variable, inputs[variable], ranges if isinstance(equation, Table) else known)
                 if isinstance(equation, Table):
                     _check_table(variable, equation, ranges, is_continuous)
-                elif check_ranges and not is_continuous:
+                elif not is_continuous:
                     from dsep.models.finite.ranges import checked_program
 
                     programs[variable] = checked_program(variable, equation, inputs[variable], known)
@@ -196,21 +197,25 @@ def _rebuild(equations: Any, noises: Any, values: Any, positions: Any) -> Model:
     return Model(equations, noises, values, positions=positions, check_ranges=False)
 
 
-@contextmanager
-def at_line(current_line: Callable[[], int | None]) -> Iterator[None]:
+class at_line:
     """Puts the line of the file into any error raised inside, unless that has one."""
-    try:
-        yield
-    except Error as error:
-        line = current_line()
-        if line is None or str(error).startswith("line "):
-            raise
-        located = (
-            ParseError(str(error), line)
-            if isinstance(error, ParseError)
-            else type(error)(f"line {line}: {error}")
-        )
-        raise located from None
+
+    def __init__(self, current_line: Callable[[], int | None]) -> None:
+        self._current_line = current_line
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if (
+            not isinstance(error, Error)
+            or str(error).startswith("line ")
+            or not (line := self._current_line())
+        ):
+            return
+        if isinstance(error, ParseError):
+            raise ParseError(str(error), line) from None
+        raise type(error)(f"line {line}: {error}") from None
 
 
 def check_defined(variable: Node, names: Iterable[Node], known: Mapping[Node, Any]) -> None:
@@ -243,7 +248,7 @@ def _noise(name: Node, source: Any) -> Noise:
 def _equation(
     variable: Node, source: Any, known: Mapping[Node, tuple[Value, ...]], is_continuous: bool
 ) -> Equation:
-    if isinstance(source, Expression | Table):
+    if isinstance(source, Equation):
         return source
     if isinstance(source, str):
         from dsep.models.syntax import parse_expression
