@@ -1,0 +1,121 @@
+"""``dsep draw``"""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from dsep.budget import DEFAULT_SECONDS
+from dsep.cli.options import (
+    Assume,
+    Format,
+    Given,
+    Json,
+    NodeList,
+    Seconds,
+    Source,
+    budget_with_progress,
+    load,
+    nodes_named,
+)
+from dsep.cli.output import say, to_json
+from dsep.cli.question import Marked, Question, X, Y
+from dsep.errors import QueryError
+from dsep.graph import as_graph
+
+_Flag = Annotated[bool, Parameter(show_default=False)]
+
+
+def draw(
+    source: Source,
+    x: X = None,
+    y: Y = None,
+    /,
+    *,
+    given: Given = None,
+    marked: Marked = False,
+    output: Annotated[str, Parameter(name=("--output", "-o"), allow_leading_hyphen=True)] = "-",
+    to: str | None = None,
+    view: Literal["graph", "moral", "triples", "states"] = "graph",
+    assume: Assume = "unique",
+    data: str | None = None,
+    noise: NodeList = None,
+    scheme: Literal["simultaneous", "sequential", "any"] = "simultaneous",
+    order: NodeList = None,
+    max_nodes: int | None = None,
+    no_caption: _Flag = False,
+    no_legend: _Flag = False,
+    dpi: float | None = None,
+    budget: Seconds = DEFAULT_SECONDS,
+    format: Format = None,
+    json: Json = False,
+) -> int:
+    """Draw the graph as SVG, PNG or PDF; with X and Y, the open path or what blocks them.
+
+    Without X and Y, the graph view shows the roles that the file marks, and gives no verdict.
+
+    Example: dsep draw example:neal X4 X5 --given X2 -o neal.pdf
+
+    Parameters
+    ----------
+    output
+        The file to write, ending in .svg, .png or .pdf; or - for standard output.
+    to
+        svg, png or pdf, where the output's name does not tell. Standard output gets svg by default.
+    view
+        The graph; the three steps of moralization; the paths cut into triples; or a model's states.
+    data
+        Test the graph against this table, and plot the estimates with their intervals.
+    noise
+        For the states: noise values, as in U4=1. Other noises take their first value.
+    scheme
+        For the states: an arrow updates all variables at once, each in turn, or any one.
+    order
+        For the states: an arrow updates the variables in this order.
+    max_nodes
+        Of a larger graph, draw only the part that matters. With --data, the most rows.
+    no_caption
+        Leave out the caption.
+    no_legend
+        Leave out the legend.
+    dpi
+        Dots an inch of a PNG. Default: 300, or fewer for a very large picture.
+    """
+    from dsep.draw import picture
+    from dsep.draw.files import format_of_path, picture_format
+
+    kind = picture_format(to) if to else "svg" if output == "-" else format_of_path(output)
+    if output == "-" and kind != "svg" and (json or sys.stdout.isatty()):
+        raise QueryError(f"a {kind.upper()} is not text; write it to a file with -o NAME.{kind}")
+    shown: Any = load(source, format)
+    graph = as_graph(shown)
+    options: dict[str, Any] = {"scheme": nodes_named(graph, order) or scheme}
+    has_own_ends = graph.exposure and graph.outcome and data is None
+    if y is not None or marked or view == "triples" or (has_own_ends and (given or view == "moral")):
+        asked = Question.typed(graph, x, y, given, marked)
+        options |= {"x": asked.x, "y": asked.y, "given": asked.given}
+    else:
+        options |= {"x": nodes_named(graph, x) or None, "given": nodes_named(graph, given)}
+    if noise:
+        from dsep.cli.settings import settings_typed
+
+        options["noise"] = {} if shown is graph else settings_typed(shown, noise)
+    with budget_with_progress(budget) as allowance:
+        if data is not None:
+            from dsep.data import check_data
+
+            shown = check_data(graph, data, assume=assume, budget=allowance)
+        options |= {"caption": not no_caption, "legend": not no_legend, "max_nodes": max_nodes}
+        drawn = picture.draw(shown, assume=assume, view=view, budget=allowance, **options)
+
+    if output != "-":
+        drawn.save(output, kind, dpi=dpi)
+    if json:
+        print(to_json(drawn.to_dict() | {"output": None if output == "-" else output}, indent=2))
+    elif output == "-":
+        sys.stdout.buffer.write(drawn.to_bytes(kind, dpi))
+    else:
+        say(f"Wrote {output}. {drawn.caption}".rstrip())
+    return 0

@@ -1,0 +1,300 @@
+# cython: cpow=True, cdivision=True
+"""Curves for the links between placed nodes: straight if the way is clear, else the least bend that is.
+
+A curve is a cubic whose inner control points lie a third and two thirds of the way along, pushed sideways
+by ``first`` and ``second``. Its distance from the straight line is then a polynomial in the share of the
+way, so it is cheap to hold against the discs that cover the other nodes.
+"""
+
+from __future__ import annotations
+
+from array import array
+from typing import Any
+
+Numbers = Any  # An array.array; the .pxd has the C types.
+
+SINGLE, OPPOSED, BOWED = 0, 1, 2  # A link alone; one of two opposite arrows; a bidirected edge.
+STRIDE = 12  # For each link: the tail's tip, the four control points, the head's tip.
+
+_STEPS = (0, 1, 2, 3, 4.5, 6, 8, 11, 14, 18)
+_SHAPES = sorted(
+    (abs(first + second) / 2 + 0.7 * abs(first - second) + 2 * (first * second < 0), first, second)
+    for first in {sign * step for step in _STEPS for sign in (1, -1)}
+    for second in {sign * step for step in _STEPS for sign in (1, -1)}
+)
+_FLAT_SHAPES = array("d", [number for shape in _SHAPES for number in shape])
+
+
+def sqrt(number: float) -> float:
+    """Compiled, this is one C call; `math.sqrt` would stay a Python call."""
+    root: float = number**0.5
+    return root
+
+
+def _zeros(count: int) -> Numbers:
+    return array("d", bytes(8 * count + 8))
+
+
+def _nothing(count: int) -> Numbers:
+    return array("i", [-1]) * (count + 1)
+
+
+class Router:
+    """Routes links one at a time, each minding those before it.
+
+    ``boxes`` holds each node's x, y, half width and half height, and ``radius`` is that of their corners.
+    ``links`` holds each link's tail, head, kind, number of arrowheads, and the number of its pair of nodes.
+    Link k meets its tail at port 2k and its head at port 2k + 1.
+    """
+
+    def __init__(self, boxes: Numbers, radius: float, links: Numbers) -> None:
+        self.size, self.count = len(boxes) // 4, len(links) // 5
+        self.boxes, self.links, self.radius = boxes, links, radius
+        self.shapes = _FLAT_SHAPES
+        self.near = _zeros(3 * 9 * self.size)  # Discs by the present link: along, aside, radius.
+        self.curves = _zeros(8 * self.count)  # From centre to centre.
+        self.at = 0  # Where the present link's curve starts in `curves`.
+        self.ports = _zeros(3 * 2 * self.count)  # The direction in which each leaves, and its slide.
+        self.last_port, self.port_before = _nothing(self.size), _nothing(2 * self.count)
+        self.middle_x = self.middle_y = self.trouble = 0.0
+        for node in range(self.size):
+            self.middle_x += self.boxes[4 * node] / self.size
+            self.middle_y += self.boxes[4 * node + 1] / self.size
+
+    def route(self) -> Numbers:
+        """The curves, `STRIDE` numbers each. Those of self-arrows are left as zeros."""
+        trimmed = _zeros(STRIDE * self.count)
+        out, widest = trimmed, _zeros(self.count)
+        for link in range(self.count):
+            tail, head, pair = self.links[5 * link], self.links[5 * link + 1], self.links[5 * link + 4]
+            if tail != head:
+                self.at = 8 * link
+                widest[pair] = max(
+                    widest[pair], self._bend(tail, head, self.links[5 * link + 2], widest[pair])
+                )
+                self._dock(tail, 2 * link, 0, 2)
+                self._dock(head, 2 * link + 1, 6, 4)
+        for node in range(self.size):
+            self._spread(node)
+        for link in range(self.count):
+            if self.links[5 * link] != self.links[5 * link + 1]:
+                self.at = 8 * link
+                self._slide(link)
+                self._trim(
+                    self.links[5 * link], self.links[5 * link + 1], self.links[5 * link + 3], out, 12 * link
+                )
+        return trimmed
+
+    def _bend(self, tail: int, head: int, kind: int, taken: float) -> float:
+        """Stores the best curve. Returns how far it is pushed sideways."""
+        x0, y0 = self._anchor(tail, head), self.boxes[4 * tail + 1]
+        x1, y1 = self._anchor(head, tail), self.boxes[4 * head + 1]
+        length = max(sqrt((x1 - x0) * (x1 - x0) + (y1 - y0) * (y1 - y0)), 1.0)
+        ux, uy = (x1 - x0) / length, (y1 - y0) / length
+        step = max(9.0, length / 55.0)
+        discs = self._gather(tail, head, x0, y0, ux, uy, length, 17.0 * step)
+        base = 0.0
+        if kind == 1:
+            base = 15.0 + 0.04 * length
+        elif kind == 2:
+            base = max(min(20.0 + 0.13 * length, 70.0), taken + 22.0)
+        # Bending away from the middle of the picture crosses fewer links.
+        outward = (
+            1.0 if ((x0 + x1) / 2 - self.middle_x) * uy >= ((y0 + y1) / 2 - self.middle_y) * ux else -1.0
+        )
+        best, best_first, best_second, best_trouble = 1e18, 0.0, 0.0, 0.0
+        for shape in range(len(self.shapes) // 3):
+            cost = self.shapes[3 * shape]
+            if cost >= best:
+                break
+            first, second = self.shapes[3 * shape + 1] * step, self.shapes[3 * shape + 2] * step
+            if kind != 0 and (first < 0 or second < 0):
+                continue
+            for side in range(2 if kind == 2 else 1):
+                sign = (outward if side == 0 else -outward) if kind == 2 else 1.0
+                a, b = sign * (first + base), sign * (second + base)
+                total = cost + (0.6 if (a + b) * outward < 0 else 0.0)
+                trouble = self._overlap(discs, a, b, length, best - total)
+                total += trouble
+                if total < best and (a != 0 or b != 0):
+                    total += self._crowding(tail, ux * length / 3 + uy * a, uy * length / 3 - ux * a)
+                    total += self._crowding(head, uy * b - ux * length / 3, -uy * length / 3 - ux * b)
+                if total < best:
+                    best, best_first, best_second, best_trouble = total, a, b, trouble
+        for point in range(4):
+            aside = best_first if point == 1 else best_second if point == 2 else 0.0
+            self.curves[self.at + 2 * point] = x0 + ux * length * point / 3 + uy * aside
+            self.curves[self.at + 2 * point + 1] = y0 + uy * length * point / 3 - ux * aside
+        self.trouble += best_trouble + abs(best_first - best_second) / 30.0
+        self.trouble += max(0.0, abs(best_first + best_second) / 2 - base) / 15.0
+        return abs(best_first + best_second) / 2
+
+    def _anchor(self, node: int, other: int) -> float:
+        """Links to a wide node spread along it, instead of all aiming at its centre."""
+        x: float = self.boxes[4 * node]
+        reach: float = self.boxes[4 * node + 2] - self.radius
+        pull: float = (self.boxes[4 * other] - x) / 4
+        return x + max(-reach, min(reach, pull))
+
+    def _gather(
+        self, tail: int, head: int, x0: float, y0: float, ux: float, uy: float, length: float, reach: float
+    ) -> int:
+        """Lists the discs within reach of the link, with those on the straight line first."""
+        count = on_line = 0
+        for node in range(self.size):
+            radius = self.boxes[4 * node + 3]
+            spine = max(0.0, self.boxes[4 * node + 2] - self.radius)
+            dx, dy = self.boxes[4 * node] - x0, self.boxes[4 * node + 1] - y0
+            if node in (tail, head) or abs(dx * uy - dy * ux) > reach + spine:
+                continue
+            gaps = min(8, int(spine / 12.0 + 0.9))
+            for disc in range(gaps + 1):
+                x = dx + (spine * (2.0 * disc / gaps - 1.0) if gaps else 0.0)
+                along, aside = (x * ux + dy * uy) / length, x * uy - dy * ux
+                if 0.0 < along < 1.0:
+                    slot = count
+                    if abs(aside) < 2.5 * radius:
+                        for part in range(3):
+                            self.near[3 * count + part] = self.near[3 * on_line + part]
+                        slot = on_line
+                        on_line += 1
+                    self.near[3 * slot], self.near[3 * slot + 1], self.near[3 * slot + 2] = (
+                        along,
+                        aside,
+                        radius,
+                    )
+                    count += 1
+        return count
+
+    def _overlap(self, discs: int, first: float, second: float, length: float, enough: float) -> float:
+        """The price of running through or close by other nodes, counted no further than ``enough``."""
+        price = 0.0
+        for disc in range(discs):
+            t = self.near[3 * disc]
+            s = 1.0 - t
+            away = abs(3.0 * s * t * (s * first + t * second) - self.near[3 * disc + 1])
+            slope = 3.0 * (first * s * (1.0 - 3.0 * t) + second * t * (2.0 - 3.0 * t)) / length
+            wanted = self.near[3 * disc + 2] + 11.0
+            if away * away < wanted * wanted * (1.0 + slope * slope):
+                short = wanted - away / sqrt(1.0 + slope * slope)
+                price += 0.14 * short * short if short < 8.0 else 30.0 + short
+                if price >= enough:
+                    break
+        return price
+
+    def _crowding(self, node: int, dx: float, dy: float) -> float:
+        """The price of meeting a node in nearly the direction that another link does."""
+        price, size = 0.0, sqrt(dx * dx + dy * dy) + 1e-9
+        port = self.last_port[node]
+        for _ in range(12):
+            if port < 0:
+                break
+            price = max(
+                price, 70.0 * ((dx * self.ports[3 * port] + dy * self.ports[3 * port + 1]) / size - 0.94)
+            )
+            port = self.port_before[port]
+        return price
+
+    def _dock(self, node: int, port: int, end: int, control: int) -> None:
+        dx = self.curves[self.at + control] - self.curves[self.at + end]
+        dy = self.curves[self.at + control + 1] - self.curves[self.at + end + 1]
+        size = sqrt(dx * dx + dy * dy) + 1e-9
+        self.ports[3 * port], self.ports[3 * port + 1] = dx / size, dy / size
+        self.port_before[port], self.last_port[node] = self.last_port[node], port
+
+    def _spread(self, node: int) -> None:
+        """Slides a node's ports apart along its outline, in their order, until no arrowhead hides another."""
+        for _ in range(5):
+            moved = False
+            port = self.last_port[node]
+            while port >= 0:
+                other, compared = self.port_before[port], 0
+                while other >= 0 and compared < 24:
+                    moved |= self._push(port, other)
+                    other, compared = self.port_before[other], compared + 1
+                port = self.port_before[port]
+            if not moved:
+                break
+
+    def _push(self, port: int, other: int) -> bool:
+        dx, dy = self.ports[3 * port], self.ports[3 * port + 1]
+        if dx * self.ports[3 * other] + dy * self.ports[3 * other + 1] < 0.8:
+            return False
+        pointed = self.links[5 * (port // 2) + 3] + port % 2 > 1
+        other_pointed = self.links[5 * (other // 2) + 3] + other % 2 > 1
+        apart = 26.0 * (dx * self.ports[3 * other + 1] - dy * self.ports[3 * other])
+        side = 1.0 if apart > 0 else -1.0
+        lack = (
+            2.0
+            + 4.0 * (pointed + other_pointed)
+            - side * (apart + self.ports[3 * other + 2] - self.ports[3 * port + 2])
+        )
+        if lack < 0.5:
+            return False
+        self.ports[3 * port + 2] = max(-11.0, min(11.0, self.ports[3 * port + 2] - side * lack / 2))
+        self.ports[3 * other + 2] = max(-11.0, min(11.0, self.ports[3 * other + 2] + side * lack / 2))
+        return True
+
+    def _slide(self, link: int) -> None:
+        """Moves a curve's ends with their ports. It is a shear, which keeps a straight line straight."""
+        for port in range(2 * link, 2 * link + 2):
+            for point in range(4):
+                shift = self.ports[3 * port + 2] * (point if port % 2 else 3 - point) / 3
+                self.curves[self.at + 2 * point] -= shift * self.ports[3 * port + 1]
+                self.curves[self.at + 2 * point + 1] += shift * self.ports[3 * port]
+
+    def _trim(self, tail: int, head: int, arrowheads: int, out: Numbers, at: int) -> None:
+        """Writes the part of the curve between the two outlines, with room left for arrowheads."""
+        start = start_tip = self._leaves(tail, 0.0, 1.0, 1.5 if arrowheads == 2 else 0.0)
+        stop = stop_tip = self._leaves(head, 1.0, 0.0, 1.5 if arrowheads else 0.0)
+        if arrowheads == 2:
+            start = self._back_off(start_tip, stop_tip)
+        if arrowheads:
+            stop = self._back_off(stop_tip, start_tip)
+        for axis in range(2):
+            out[at + axis] = self._blossom(axis, start_tip, start_tip, start_tip)
+            out[at + 2 + axis] = self._blossom(axis, start, start, start)
+            out[at + 4 + axis] = self._blossom(axis, start, start, stop)
+            out[at + 6 + axis] = self._blossom(axis, start, stop, stop)
+            out[at + 8 + axis] = self._blossom(axis, stop, stop, stop)
+            out[at + 10 + axis] = self._blossom(axis, stop_tip, stop_tip, stop_tip)
+
+    def _leaves(self, node: int, inside: float, outside: float, gap: float) -> float:
+        """Where along the curve it is ``gap`` outside the node's outline."""
+        for _ in range(13):
+            t = (inside + outside) / 2
+            dx = (
+                abs(self._blossom(0, t, t, t) - self.boxes[4 * node]) - self.boxes[4 * node + 2] + self.radius
+            )
+            dy = (
+                abs(self._blossom(1, t, t, t) - self.boxes[4 * node + 1])
+                - self.boxes[4 * node + 3]
+                + self.radius
+            )
+            dx, dy = max(dx, 0.0), max(dy, 0.0)
+            if dx * dx + dy * dy < (self.radius + gap) * (self.radius + gap):
+                inside = t
+            else:
+                outside = t
+        return outside
+
+    def _back_off(self, tip: float, toward: float) -> float:
+        """Where along the curve an arrowhead with its point at ``tip`` meets the line."""
+        t = tip + (0.002 if toward > tip else -0.002)
+        dx = self._blossom(0, t, t, t) - self._blossom(0, tip, tip, tip)
+        dy = self._blossom(1, t, t, t) - self._blossom(1, tip, tip, tip)
+        return tip + (t - tip) * 8.0 / max(sqrt(dx * dx + dy * dy), 0.05)
+
+    def _blossom(self, axis: int, r: float, s: float, t: float) -> float:
+        """De Casteljau's scheme with a parameter for each level. Equal ones give a point of the curve."""
+        a: float = self.curves[self.at + axis] + r * (
+            self.curves[self.at + axis + 2] - self.curves[self.at + axis]
+        )
+        b: float = self.curves[self.at + axis + 2] + r * (
+            self.curves[self.at + axis + 4] - self.curves[self.at + axis + 2]
+        )
+        c = self.curves[self.at + axis + 4] + r * (
+            self.curves[self.at + axis + 6] - self.curves[self.at + axis + 4]
+        )
+        a, b = a + s * (b - a), b + s * (c - b)
+        return a + t * (b - a)

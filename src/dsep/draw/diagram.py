@@ -1,0 +1,115 @@
+"""Nodes and lines to be drawn, before they have places."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from dsep.draw.text import LINE_HEIGHT, SIZE, width, wrap
+from dsep.graph import Graph
+from dsep.statements import Node, label
+
+Point = tuple[float, float]
+Link = tuple[int, int, str]  # Two places in `Diagram.nodes`, and "->", "<->" or "--".
+
+RADIUS = 18.0  # Half the height of a node with one line of text, and the radius of every node's corners.
+_WIDEST_LINE = 150
+_LONGEST_NAME = 160
+
+
+class Box(NamedTuple):
+    """A node's lines of text, and half its width and height."""
+
+    lines: Sequence[str]
+    half_width: float
+    half_height: float
+
+
+def box_for(node: Node) -> Box:
+    text = label(node)
+    wide = width(text)
+    if wide <= _WIDEST_LINE:
+        return Box((text,), RADIUS if wide < 21 else wide / 2 + 13, RADIUS)
+    if len(text) > _LONGEST_NAME:
+        text = text[: _LONGEST_NAME - 1] + "…"
+    # Lines of like length look better than a full one and a stub.
+    most = max(_WIDEST_LINE * 1.3, width(text) / 5)
+    count = max(2, len(wrap(text, most)))
+    longest_word = min(most, max(map(width, text.replace("_", "_ ").replace("-", "- ").split() or [""])))
+    limit = max(longest_word, width(text) / count) + 1
+    while len(lines := wrap(text, limit)) > count and limit < most:
+        limit += 8
+    wide = max(width(line.rstrip()) for line in lines)
+    return Box(lines, max(RADIUS, wide / 2 + 14), RADIUS + (len(lines) - 1) * SIZE * LINE_HEIGHT * 0.45)
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """A graph, or part of one. ``loops`` and ``cut`` (nodes with neighbours left out) hold places."""
+
+    nodes: Sequence[Node]
+    links: Sequence[Link]
+    loops: Sequence[Sequence[int]] = ()
+    positions: Mapping[Node, Point] = field(default_factory=dict)
+    cut: Collection[int] = ()
+
+    @classmethod
+    def of(cls, graph: Graph, kept: Iterable[Node] | None = None) -> Diagram:
+        """The whole graph, or what lies among the nodes ``kept``."""
+        nodes = graph.nodes if kept is None else sorted(kept, key=graph.index)
+        place = {node: number for number, node in enumerate(nodes)}
+        links: list[Link] = []
+        cut: set[int] = set()
+        for mark, edges in (("->", graph.directed), ("<->", graph.bidirected), ("--", graph.undirected)):
+            for tail, head in edges:
+                if tail in place and head in place:
+                    links.append((place[tail], place[head], mark))
+                elif tail in place or head in place:
+                    cut.add(place[tail] if tail in place else place[head])
+        loops = (sorted(place[node] for node in loop if node in place) for loop in graph.loops)
+        return cls(nodes, links, [loop for loop in loops if loop], graph.positions, cut)
+
+    def among(self, kept: Collection[Node]) -> Diagram:
+        """The same with only these nodes, and no loops outlined."""
+        old = [number for number, node in enumerate(self.nodes) if node in kept]
+        new = {number: place for place, number in enumerate(old)}
+        links = [(new[a], new[b], mark) for a, b, mark in self.links if a in new and b in new]
+        return Diagram(
+            [self.nodes[number] for number in old], links, cut={new[n] for n in self.cut if n in new}
+        )
+
+    @cached_property
+    def boxes(self) -> list[Box]:
+        return [box_for(node) for node in self.nodes]
+
+    @cached_property
+    def place(self) -> dict[Node, int]:
+        return {node: number for number, node in enumerate(self.nodes)}
+
+    @cached_property
+    def neighbours(self) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in self.nodes]
+        for tail, head, _ in self.links:
+            if tail != head:
+                found[tail].append(head)
+                found[head].append(tail)
+        return found
+
+    @cached_property
+    def _link_numbers(self) -> dict[Link, int]:
+        return {link: number for number, link in enumerate(self.links)}
+
+    def link_between(self, left: Node, arrow: str, right: Node) -> int | None:
+        """The number of the link that a path's step ``left arrow right`` takes, if it is drawn."""
+        if left not in self.place or right not in self.place:
+            return None
+        a, b = self.place[left], self.place[right]
+        if arrow == "<-":
+            a, b, arrow = b, a, "->"
+        # A CPDAG's path is that of one DAG of its class, so its arrow may be drawn as a plain line.
+        options = (
+            [(a, b, arrow), (b, a, arrow)] if arrow == "<->" else [(a, b, arrow), (a, b, "--"), (b, a, "--")]
+        )
+        return next((self._link_numbers[link] for link in options if link in self._link_numbers), None)
