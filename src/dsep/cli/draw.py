@@ -83,8 +83,8 @@ def draw(
     dpi
         Dots an inch of a PNG. Default: 300, or fewer for a very large picture.
     """
-    from dsep.draw import picture
     from dsep.draw.files import format_of_path, picture_format
+    from dsep.draw.picture import draw as picture_of
 
     kind = picture_format(to) if to else "svg" if output == "-" else format_of_path(output)
     if output == "-" and kind != "svg" and (json or sys.stdout.isatty()):
@@ -108,7 +108,7 @@ def draw(
 
             shown = check_data(graph, data, assume=assume, budget=allowance)
         options |= {"caption": not no_caption, "legend": not no_legend, "max_nodes": max_nodes}
-        drawn = picture.draw(shown, assume=assume, view=view, budget=allowance, **options)
+        drawn = picture_of(shown, assume=assume, view=view, budget=allowance, **options)
 
     if output != "-":
         drawn.save(output, kind, dpi=dpi)

@@ -45,8 +45,7 @@ def untangled(diagram: Diagram, points: Sequence[Point], rows: Sequence[list[int
                 for node, (x, y) in ((a, best[b]), (b, best[a])):
                     tried[node] = (x, y + shift) if axis else (x + shift, y)
                 if (found := tangle(diagram, tried)) < least - 0.1:
-                    halves = [box.half_height if axis else box.half_width for box in diagram.boxes]
-    best, least = tried, found
+                    best, least = tried, found
                     row[place : place + 2] = b, a
         if least == before:
             break
