@@ -8,12 +8,16 @@ from sys import intern
 from dsep.errors import MAX_NESTING
 from dsep.formats.tokens import Tokens, too_deep
 from dsep.graph import Graph
-from dsep.graph.draft import CIRCLE, HEAD, NODE_KEYS, TAIL, Draft, arrow_between
+from dsep.graph.conventions import EDGE_KEYS, NODE_KEYS, arrow_meant
+from dsep.graph.draft import Draft
 
 Attributes = dict[str, str]
 
+# What a name may hold without quotes: any script, but no ASCII sign other than the dot and underscore.
+LETTERS = r"""[^\s"'!#$%&()*+,/:;<=>?@\[\\\]^`{|}~→←↔“”‘’–—\x00-\x1f-]+"""
+
 # Only the attributes that carry meaning are kept, so that copying defaults takes constant time.
-KEYS = {key: key for key in (*NODE_KEYS, "kind", "dir", "arrowhead", "arrowtail")}
+KEYS = {key: key for key in NODE_KEYS | EDGE_KEYS}
 
 
 class Scope:
@@ -91,7 +95,7 @@ class ArrowParser:
 
     def join(self, lefts: list[str], arrow: str, rights: list[str], own: Attributes, scope: Scope) -> None:
         if own or scope.defaults["edge"]:
-            arrow = drawn_arrow(arrow, scope.defaults["edge"] | own)
+            arrow = arrow_meant(arrow, scope.defaults["edge"] | own)
         if len(lefts) == 1 and len(rights) == 1:
             self.draft.join(lefts[0], arrow, rights[0])
         else:
@@ -160,26 +164,3 @@ class ArrowParser:
         if self.tokens.kind not in self.name_kinds:
             raise self.tokens.expected("a value after '='")
         return self.name()
-
-
-def drawn_arrow(arrow: str, attributes: Mapping[str, str]) -> str:
-    """What Graphviz draws for an edge, given its ``dir``, ``arrowtail`` and ``arrowhead``.
-
-    >>> drawn_arrow("->", {"dir": "back"}), drawn_arrow("->", {"dir": "both", "arrowtail": "none"})
-    ('<-', '->')
-    """
-    default = {"->": "forward", "--": "none"}.get(arrow)
-    if default is None:
-        return arrow
-    direction = str(attributes.get("dir", default)).lower()
-    if direction not in ("forward", "back", "both", "none"):
-        direction = default
-
-    def mark(key: str, drawn_if: str) -> str:
-        shape = str(attributes.get(key)).lower() if key in attributes else "normal"
-        if shape == "none" or direction not in (drawn_if, "both"):
-            return TAIL
-        # A lone circle is biology's "catalyses"; tools that draw a PAG set dir=both.
-        return CIRCLE if shape == "odot" and direction == "both" else HEAD
-
-    return arrow_between(mark("arrowtail", "back"), mark("arrowhead", "forward"))

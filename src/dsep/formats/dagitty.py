@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 
-from dsep.formats.arrows import KEYS, ArrowParser, Attributes, Scope
+from dsep.formats.arrows import KEYS, LETTERS, ArrowParser, Attributes, Scope
 from dsep.formats.names import CONTROL, DANGLING_BACKSLASH, arrows, decimal, spelled
 from dsep.formats.tokens import Tokens, check_edge_count, error_at, token_pattern
 from dsep.graph import Graph
-from dsep.graph.draft import Draft, kind_of
+from dsep.graph.conventions import kind_of
+from dsep.graph.draft import Draft
 from dsep.graph.graph import ROLES
 
 # Beyond dagitty's own letters, digits, dots and underscores: any script, and IL-6, chr1:100 or p44/42.
-_LETTERS = r"""[^\s"'!#$%&()*+,/:;<=>?@\[\\\]^`{|}~→←↔“”‘’–—\x00-\x1f-]+"""
 _TOKEN = token_pattern(
     r"\s*(?:(?:#|//).*\s*)*",
-    word=rf"-?{_LETTERS}(?:[-:/]{_LETTERS})*",
+    word=rf"-?{LETTERS}(?:[-:/]{LETTERS})*",
     arrow=r"[<@]-[>@]|@--|--@|->|<-|--|[→←↔]",
     quoted=r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"',
 )
@@ -25,7 +25,6 @@ _SIGNS = {"→": "->", "←": "<-", "↔": "<->"}
 _SHORT_KEYS = {"e": "exposure", "source": "exposure", "o": "outcome", "target": "outcome"}
 _SHORT_KEYS |= {"u": "latent", "l": "latent", "a": "adjusted", "s": "selected"}
 
-_OLD_STYLE = r"(?m)^[ \t]*[^\s\[\]{}<>]+[ \t]+[1AEOU]+(?:[ \t]+@\S+)?[ \t]*$"
 _EDGE_LINE = r'(?m)^[ \t]*(?:[\w.]+|"[^"\n]*")(?:[ \t]*<?->[ \t]*(?:[\w.]+|"[^"\n]*"))+[ \t;]*(?:\[.*)?\}?$'
 _LOOSE_WORDS = r"(?m)^(?!.*--)[ \t]*\w[\w.:-]*(?:[ \t,]+\w[\w.:-]*)+[ \t,]*$"
 
@@ -41,11 +40,12 @@ class _Parser(ArrowParser):
 def parse(text: str) -> Graph:
     check_edge_count(text, "->", "<-", "--")
     header = _header(text)
-    if header is None and _is_old_style(text):
+    if header is None and "\n" in text and "->" not in text:
         from dsep.formats import dagitty_old
 
-        return dagitty_old.parse(text)
-    parser = _Parser(Tokens(text, _TOKEN, header.end() if header else 0), Draft("put it in pdag { }"))
+        if dagitty_old.recognizes(text):
+            return dagitty_old.parse(text)
+    parser = _Parser(Tokens(text, _TOKEN, header.end() if header else 0), Draft("A CPDAG goes in pdag { }"))
     if header is None:
         _check_bare_text(text)
         parser.statements("end")
@@ -70,12 +70,6 @@ def _header(text: str) -> re.Match[str] | None:
             first = header
         searched = header.end()
     return first
-
-
-def _is_old_style(text: str) -> bool:
-    if "\n" not in text or any(sign in text for sign in ("->", "<-", "[", "{")):
-        return False
-    return re.search(_OLD_STYLE, text) is not None
 
 
 def _check_prose(text: str, start: int, end: int) -> None:
@@ -109,7 +103,7 @@ def _check_bare_text(text: str) -> None:
 
 
 def to_text(graph: Graph) -> str:
-    names = spelled(graph, "dagitty", _quoted, f"{CONTROL}|{DANGLING_BACKSLASH}")
+    names = spelled(graph, "dagitty", _quoted, rf"{CONTROL}|{DANGLING_BACKSLASH}|\\\Z")
     lines = [{"cpdag": "pdag {", "mag": "mag {", None: "dag {"}[kind_of(graph)]]
     marked = [(role, getattr(graph, role)) for role in ROLES if getattr(graph, role)]
     for node, name in names.items():

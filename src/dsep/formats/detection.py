@@ -16,15 +16,20 @@ _SIGNS = (
     ("xmlbif", r"\A\s*(?=<)[\s\S]*?<BIF\b"),
     ("dagitty", r"^[ \t]*(?:dag|c?pdag|mag|pag)\s*\{"),
     ("tetrad", r"^[ \t]*Graph Nodes[ \t]*:"),
-    ("dot", rf"^[ \t]*(?:strict\s+)?(?:di)?graph(?:\s+{_NAME}|{_NAME}(?<=\"))?\s*\{{"),
+    ("dot", rf"(?:^|\*/)[ \t]*(?:strict\s+)?(?:di)?graph(?:\s+{_NAME}|{_NAME}(?<=\"))?\s*\{{"),
     ("gml", r"(?:^|(?<=[\"\d][ \t]))[ \t]{0,80}graph\s*\[\s*(?:\#.*\s*)?\w+[\s\[]+[^\s=]"),
     ("bif", r"^[ \t]*network\b[^{}<>\n]{0,200}\s*\{"),
-    ("bnet", r"^[ \t]*targets[ \t]*,[ \t]*(?:factors|functions)\b"),
-    ("bnlearn", r"\A\s*(?:\[1\]\s+(?=[\"']))?[\"']?\[[^\[\]\n]+\]\s*(?:\[|[\"']?\s*\Z)"),
+    ("bnet", r"^[ \t]*targets[ \t]*,[ \t]*(?:factors|functions)\b|^\w+,[\w \t(|]*(?:!\(*\w|[\w)] & [!(\w])"),
+    (
+        "bnlearn",
+        r"\A\s*(?:\[1\]\s+(?=[\"']))?[\"']?\[[^\[\]\n]+\]\s*(?:\[|[\"']?\s*\Z)|^[ \t]*\[[^\[\]\n=]+\|[^\[\]\n=]+\]|^[ \t]*\[[^\[\]\n=]+\]\[",
+    ),
     ("scm", r"^[^\W\d][\w, \t]*~[ \t]*\w+[ \t]*\("),
 )
+_BLOCK = r"(?i)\b(?:dag|c?pdag|mag|pag)\s*\{"
 _EQUATION = r"(?m)^[ \t]*(?!bb\b)[^\W\d]\w*[ \t]*(?::[^=\n]+)?="
-_DAGITTY_MARK = r"->|<-|--|@-|\s@-?[\d.]|\[|[→←↔]|(?i:\b(?:dag|c?pdag|mag|pag))\s*\{"
+_DAGITTY_SIGN = r'[\w"}][ \t]*(?:->|<-|--|@-|[→←↔])|\s@-?[\d.]|\[\s*\w+\s*[=,\]]|\bbb\s*='
+_TWO_CELLS = r"[^\s,;] *[\t,;] *[^\s,;].*\n"
 
 
 def format_of_text(text: str) -> str:
@@ -42,8 +47,9 @@ def format_of_text(text: str) -> str:
     if opening.lstrip().startswith("<"):
         raise ParseError("this XML is neither GraphML nor XMLBIF: it has no <graphml> or <BIF> element")
     uncommented = re.sub(r"#.*", "", opening)
-    if re.search(_DAGITTY_MARK, uncommented):
+    if re.search(_BLOCK, uncommented):
         return "dagitty"
-    if re.search(_EQUATION, uncommented):
+    if "->" not in uncommented and re.search(_EQUATION, uncommented):
         return "scm"
-    return "csv" if re.search(r"\S *[\t,] *\S.*\n", uncommented) else "dagitty"
+    is_table = re.search(_TWO_CELLS, uncommented[:4096]) and not re.search(_DAGITTY_SIGN, uncommented)
+    return "csv" if is_table else "dagitty"

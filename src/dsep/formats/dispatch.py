@@ -28,7 +28,7 @@ def parse(text: str, format: str = "dagitty") -> Loaded:
     if len(text) > MAX_FILE_BYTES:
         raise too_large()
     text = text.lstrip("\ufeff")
-    if "\r" in text:
+    if "\r" in text and entry.module != "table":  # A quoted cell may hold one.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text or text.isspace():
         raise ParseError("the input is empty")
@@ -43,8 +43,7 @@ def read(path: FilePath, format: str | None = None) -> Loaded:
     """The `Graph` or `Model` in a file. The format goes by the extension, or else by how the text opens."""
     entry = BY_EXTENSION.get(extensions(path)[0]) if format is None else format_named(format)
     try:
-        text = read_text(path)
-        return parse(text, entry.name if entry else format_of_text(text))
+        return _parse_as(read_text(path), entry.name if entry else None)
     except FileError:
         raise
     except Error as error:
@@ -54,8 +53,19 @@ def read(path: FilePath, format: str | None = None) -> Loaded:
 
 def read_stream(stream: IO[bytes], format: str | None = None) -> Loaded:
     """The `Graph` or `Model` in an open binary file, such as standard input."""
-    text = text_of_stream(stream)
-    return parse(text, format or format_of_text(text))
+    return _parse_as(text_of_stream(stream), format)
+
+
+def _parse_as(text: str, format: str | None) -> Loaded:
+    guess = format or format_of_text(text)
+    loaded = parse(text, guess)
+    # Any run of words is valid dagitty: a graph in which everything is separated.
+    if format is None and guess == "dagitty" and not any(sign in text for sign in "{[@"):
+        if not (loaded.directed or loaded.bidirected):
+            raise ParseError(
+                "the text has no arrows, and does not tell the format that it is in; name the format"
+            )
+    return loaded
 
 
 def to_text(obj: GraphLike, format: str) -> str:

@@ -17,12 +17,12 @@ def lost_features(graph: Graph, target: Format) -> list[str]:
     return [feature for feature in FEATURES if feature not in target.keeps and getattr(graph, feature)]
 
 
-def check_nothing_is_lost(graph: Graph, target: Format) -> None:
+def check_nothing_is_lost(graph: Graph, target: Format, called: str = "") -> None:
     lost = [feature for feature in lost_features(graph, target) if feature not in HARMLESS]
     if lost:
         able = [entry.name for entry in FORMATS.values() if entry.readable and entry.keeps.issuperset(lost)]
         raise GraphError(
-            f"{target.name} cannot hold {' or '.join(_named(graph, feature) for feature in lost)}, "
+            f"{called or target.name} cannot hold {' or '.join(_named(graph, feature) for feature in lost)}, "
             f"and answers would change. These formats can: {', '.join(able)}"
         )
 

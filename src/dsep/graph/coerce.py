@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from dsep.errors import GraphError
 from dsep.graph.graph import Graph
 
-GraphLike = Any  # A Graph, a Model, a networkx DiGraph or a pgmpy network.
+GraphLike = Any  # A Graph, a Model, or a graph of networkx, pgmpy, pyAgrum or causal-learn.
 
 
 def is_model(source: GraphLike) -> bool:
@@ -15,12 +14,16 @@ def is_model(source: GraphLike) -> bool:
 
 
 def as_graph(source: GraphLike) -> Graph:
-    """A graph as it stands, a model's graph, or a copy of another library's graph."""
+    """A graph as it stands, a model's graph, or a copy of another library's graph.
+
+    It reads the graphs of networkx, pgmpy, pyAgrum and causal-learn, with their latent nodes, roles and
+    kinds of edge. Convert once if you ask many questions: each call copies the whole graph.
+    """
     if isinstance(source, Graph):
         return source
     if is_model(source):
         graph: Graph = source.graph
         return graph
-    if hasattr(source, "is_directed") and source.is_directed():
-        return Graph(source.edges(), nodes=source.nodes, latent=list(getattr(source, "latents", ())))
-    raise GraphError(f"expected a graph or a model, not {type(source).__name__}; for text, use dsep.parse")
+    from dsep.graph.foreign import copy_of
+
+    return copy_of(source)

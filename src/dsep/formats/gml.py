@@ -1,0 +1,154 @@
+"""The Graph Modelling Language (Himsolt 1997), as networkx, DoWhy, igraph and yEd write it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from dsep.errors import MAX_NESTING, ParseError
+from dsep.formats.labelled import GROUP, KEYS, LabelledGraph, Record, records, yed_arrows
+from dsep.formats.names import decimal
+from dsep.formats.tokens import check_edge_count, error_at, too_deep
+from dsep.graph import Graph
+from dsep.graph.conventions import YES, kind_of, word
+
+_GAP = r"\s*(?:#.*\s*)*"
+# One match is a whole entry: a key with its value or "[", a "]", or else the place of a fault.
+_ENTRY = re.compile(
+    rf'{_GAP}(?:([^\W\d]\w*)\b(?=({_GAP}))\2(?:(\[)|"([^"]*)"|([^\s\[\]"]+)|)|(\])|([\s\S])|\Z)'
+)
+_KEY, _OPEN, _STRING, _BARE, _CLOSE, _OTHER = 1, 3, 4, 5, 6, 7
+_START = re.compile(r"(?im)^[^\n#]*?\b(graph)\s*\[")
+_ENTITY = re.compile(r"&(?:#(\d{1,7})|#[xX]([0-9a-fA-F]{1,6})|(\w+));")
+_DIRECTIONS = {"last": "forward", "first": "back", "both": "both", "none": "none"}
+
+
+def parse(text: str) -> Graph:
+    check_edge_count(text, "target")
+    start = _START.search(text)
+    if start is None:
+        raise ParseError("expected 'graph [', which opens a GML graph", 1)
+    found = LabelledGraph(
+        'A directed graph says "directed 1", and a CPDAG also kind "cpdag"',
+        lambda offset: text.count("\n", 0, offset) + 1,
+    )
+    attributes = _read_graph(text, start.end(), found, "yFiles" in text[: start.end()])
+    found.draft.declare(attributes.get("kind"))
+    return found.finish("->" if word(attributes.get("directed")) in YES else "--")
+
+
+def _read_graph(text: str, start: int, found: LabelledGraph, is_yed: bool) -> Record:
+    """Hands the nodes and edges to ``found``, and returns the graph's other attributes."""
+    record: Record = {}
+    outer: list[tuple[Record, str, int]] = []
+    for entry in _ENTRY.finditer(text, start):
+        last = entry.lastindex
+        if last == _BARE:
+            key, value = entry[_KEY].lower(), entry[_BARE]
+        elif last == _STRING:
+            key, value = entry[_KEY].lower(), entry[_STRING]
+            if "&" in value:
+                value = _ENTITY.sub(_character, value)
+        elif last == _OPEN:
+            if len(outer) + 1 >= MAX_NESTING:
+                raise too_deep(text.count("\n", 0, entry.end()) + 1)
+            key = entry[_KEY].lower()
+            if outer and key in ("node", "edge") and outer[-1][1] in ("node", "edge"):
+                raise error_at(text, entry.start(_KEY), f"this {key} lies inside another; is a ']' missing?")
+            outer.append((record, key, entry.end()))
+            record = {}
+            continue
+        elif last == _CLOSE and outer:
+            inner = record
+            record, key, place = outer.pop()
+            if outer or key not in ("node", "edge"):
+                record[key] = inner
+            elif key == "edge":
+                found.add_edge(_id(inner, "source"), _id(inner, "target"), _edge(inner, is_yed), place)
+            else:
+                found.add_node(_id(inner, "id"), _node(inner), place)
+            continue
+        elif last == _CLOSE:
+            if more := re.compile(r"(?i)\b(?:graph|node|edge)\s*\[").search(text, entry.end()):
+                raise error_at(text, more.start(), "the graph has ended already; keep one graph to a file")
+            return record
+        else:
+            break
+        if key in record and key in ("id", "source", "target"):
+            raise error_at(text, entry.start(_KEY), f"a second {key} in one list; is a ']' missing?")
+        record[key] = value
+    if last == _OTHER:
+        raise error_at(text, entry.start(_OTHER), f"expected a key or ']', but found {entry[_OTHER]!r}")
+    if last is None:
+        raise error_at(text, len(text.rstrip()), "expected ']', but the text ends")
+    fault = "a quote that is never closed" if text.startswith('"', entry.end()) else "no value"
+    raise error_at(text, entry.start(_KEY), f"{entry[_KEY][:40]!r} has {fault}")
+
+
+def _character(entity: re.Match[str]) -> str:
+    if entity[3]:
+        from html.entities import html5
+
+        return html5.get(f"{entity[3]};", entity[0])
+    code = int(entity[1]) if entity[1] else int(entity[2], 16)
+    return chr(code) if code <= 0x10FFFF else entity[0]
+
+
+def _id(record: Record, key: str) -> str | None:
+    value = record.get(key)
+    return value if isinstance(value, str) else None
+
+
+def _meaningful(record: Record) -> Record:
+    return {key: value for key, value in record.items() if key in KEYS and isinstance(value, str)}
+
+
+def _part(record: Record, key: str) -> Record:
+    part = record.get(key)
+    return part if isinstance(part, dict) else {}
+
+
+def _node(record: Record) -> Record:
+    attributes = _meaningful(record)
+    graphics = _part(record, "graphics")
+    if "x" in graphics and "y" in graphics:
+        attributes["pos"] = graphics["x"], graphics["y"]
+    if word(record.get("isgroup")) in YES:
+        attributes[GROUP] = True
+    return attributes
+
+
+def _edge(record: Record, is_yed: bool) -> Record:
+    if len(record) == 2:
+        return {}
+    attributes, graphics = _meaningful(record), _part(record, "graphics")
+    if word(graphics.get("arrow", "")) in _DIRECTIONS:
+        attributes["dir"] = _DIRECTIONS[word(graphics["arrow"])]
+    elif "sourcearrow" in graphics or "targetarrow" in graphics or (is_yed and graphics):
+        attributes |= yed_arrows(*(word(graphics.get(end, "none")) for end in ("sourcearrow", "targetarrow")))
+    return attributes
+
+
+def to_text(graph: Graph) -> str:
+    nodes, edges = records(graph, "gml", r"\A\Z")
+    numbers = {name: number for number, name in enumerate(nodes)}
+    lines = ["directed 1", *([f'kind "{kind}"'] if (kind := kind_of(graph)) else [])]
+    for name, attributes in nodes.items():
+        if "x" in attributes:
+            attributes["graphics"] = {"x": attributes.pop("x"), "y": attributes.pop("y")}
+        lines.append(f"node [ id {numbers[name]} label {_value(name)}{_entries(attributes)} ]")
+    for tail, head, attributes in edges:
+        lines.append(f"edge [ source {numbers[tail]} target {numbers[head]}{_entries(attributes)} ]")
+    return "".join(["graph [\n", *(f"  {line}\n" for line in lines), "]\n"])
+
+
+def _entries(record: Record) -> str:
+    return "".join(f" {key} {_value(value)}" for key, value in record.items()) if record else ""
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"[{_entries(value)} ]"
+    if isinstance(value, float):
+        return decimal(value)
+    return '"' + re.sub(r'[^ -~]|[&"]', lambda char: f"&#{ord(char[0])};", value) + '"'  # GML is ASCII.

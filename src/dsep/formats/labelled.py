@@ -1,0 +1,88 @@
+"""What GML and GraphML share: edges that refer to nodes by ID, and nodes that are named by a label."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from dsep.errors import ParseError
+from dsep.formats.names import spelled
+from dsep.graph import Graph
+from dsep.graph.conventions import EDGE_KEYS, NODE_KEYS, arrow_meant, as_arrows_only
+from dsep.graph.draft import Draft
+
+Record = dict[str, Any]
+
+_NAME_KEYS = ("label", "name", "shared name")
+KEYS = NODE_KEYS | EDGE_KEYS | {*_NAME_KEYS, "suid"}  # The attributes that mean something.
+GROUP = "group"  # Marks a box round other nodes, which is itself a node only if it has edges.
+
+
+def yed_arrows(source: str, target: str) -> Record:
+    """The arrowheads that yEd draws, as Graphviz's attributes."""
+    tail, head = ("odot" if shape == "transparent_circle" else shape for shape in (source, target))
+    return {"dir": "both", "arrowtail": tail, "arrowhead": head}
+
+
+class LabelledGraph:
+    """Nodes and edges in any order, each with the place where it stands, which ``line_of`` turns into a line."""
+
+    def __init__(self, hint: str, line_of: Callable[[int], int]) -> None:
+        self.draft = Draft(hint)
+        self.nodes: dict[str, Record] = {}
+        self.edges: list[tuple[str, str, Record, int]] = []
+        self._line_of = line_of
+
+    def add_node(self, identifier: str | None, attributes: Record, place: int) -> None:
+        if identifier is None:
+            raise ParseError("this node has no id", self._line_of(place))
+        if identifier in self.nodes:
+            raise ParseError(f"a second node has the id {identifier!r}", self._line_of(place))
+        self.nodes[identifier] = attributes
+
+    def add_edge(self, source: str | None, target: str | None, attributes: Record, place: int) -> None:
+        if source is None or target is None:
+            raise ParseError(
+                f"this edge has no {'source' if source is None else 'target'}", self._line_of(place)
+            )
+        self.edges.append((source, target, attributes, place))
+
+    def finish(self, plain_arrow: str) -> Graph:
+        """The graph, in which an edge whose attributes say nothing else is a ``plain_arrow``."""
+        if groups := {identifier for identifier, attributes in self.nodes.items() if GROUP in attributes}:
+            for identifier in groups - {end for edge in self.edges for end in edge[:2]}:
+                del self.nodes[identifier]
+        draft, names = self.draft, self._names()
+        draft.nodes = dict.fromkeys(names.values())
+        for identifier, attributes in self.nodes.items():
+            if not NODE_KEYS.isdisjoint(attributes):
+                draft.describe(names[identifier], attributes)
+        for source, target, attributes, place in self.edges:
+            try:
+                left, right = names[source], names[target]
+            except KeyError as missing:
+                raise ParseError(f"no node has the id {missing}", self._line_of(place)) from None
+            draft.join(left, arrow_meant(plain_arrow, attributes) if attributes else plain_arrow, right)
+        return draft.finish()
+
+    def _names(self) -> dict[str, str]:
+        """Labels, unless two nodes would then be one. A node with no label goes by its ID."""
+        for key in _NAME_KEYS:
+            if any(attributes.get(key) for attributes in self.nodes.values()):
+                names = {name: attributes.get(key) or name for name, attributes in self.nodes.items()}
+                if len(set(names.values())) == len(names):
+                    return names
+        return {identifier: identifier for identifier in self.nodes}
+
+
+def records(graph: Graph, format: str, unfit: str) -> tuple[dict[str, Record], list[tuple[str, str, Record]]]:
+    """The nodes and edges to write, by name, with their attributes."""
+    names = spelled(graph, format, unfit=unfit)
+    nodes, edges = as_arrows_only(graph)
+    for node, (x, y) in graph.positions.items():
+        nodes[node] |= {"x": x, "y": y}
+    names |= {node: str(node) for node in nodes if node not in names}
+    return (
+        {names[node]: attributes for node, attributes in nodes.items()},
+        [(names[tail], names[head], attributes) for tail, head, attributes in edges],
+    )

@@ -1,0 +1,36 @@
+"""Mermaid flowcharts, for Markdown pages. Written only."""
+
+from __future__ import annotations
+
+import re
+
+from dsep.formats.names import arrows
+from dsep.graph import Graph
+from dsep.graph.conventions import kind_of
+from dsep.statements import label
+
+_LINKS = {"->": "-->", "<->": "<-.->", "--": "---"}
+_STYLES = {
+    "latent": "fill:#fff,stroke-dasharray:4 3",
+    "exposure": "fill:#d5efc4",
+    "outcome": "fill:#c6e2f7",
+    "adjusted": "stroke:#000,stroke-width:3px",
+    "selected": "fill:#ddd,stroke-width:3px",
+}
+
+
+def to_text(graph: Graph) -> str:
+    ids = {node: f"n{number}" for number, node in enumerate(graph.nodes)}
+    lines = [f"%% This graph is a {kind.upper()}."] if (kind := kind_of(graph)) else []
+    lines += [f'{name}(["{_escaped(label(node))}"])' for node, name in ids.items()]
+    lines += [f"{ids[left]} {_LINKS[arrow]} {ids[right]}" for left, arrow, right in arrows(graph)]
+    for role, style in _STYLES.items():
+        if marked := getattr(graph, role):
+            members = ",".join(name for node, name in ids.items() if node in marked)
+            lines += [f"classDef {role} {style}", f"class {members} {role}"]
+    return "".join(["flowchart LR\n", *(f"  {line}\n" for line in lines)])
+
+
+def _escaped(name: str) -> str:
+    """The name with each ASCII sign as an entity code, since Mermaid reads labels as Markdown and HTML."""
+    return re.sub(r"\A | \Z|[!-/:-@\[-`{-~]", lambda sign: f"#{ord(sign[0])};", name or " ")

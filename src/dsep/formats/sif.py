@@ -1,0 +1,118 @@
+"""Cytoscape's simple interaction format: a source, a relation and targets on each line."""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import chain, islice
+
+from dsep.data.cells import SPACES, Row, find_separator, split_rows
+from dsep.errors import MAX_EDGES, LimitError, ParseError
+from dsep.formats.names import CONTROL, spelled
+from dsep.formats.table.columns import NO_DIRECTION_HINT, RELATIONS, arrow_of
+from dsep.formats.table.headers import is_relation, named_ends, numbered_ends
+from dsep.graph import Graph
+from dsep.graph.draft import Draft
+from dsep.graph.numbering import too_many_edges
+
+_OPENING_ROWS = 50
+
+
+def parse(text: str) -> Graph:
+    separator = _separator(text)
+    if len(text) > MAX_EDGES and text.count("\n") > MAX_EDGES + 1:
+        raise LimitError(f"the file has more than {MAX_EDGES:,} lines, which is the limit on edges")
+    if len(text) > MAX_EDGES and text.count(separator) - text.count("\n") > 2 * MAX_EDGES:
+        raise too_many_edges()
+    rows = (row for row in split_rows(text, separator) if not row.cells[0].startswith("#"))
+    opening = list(islice(rows, _OPENING_ROWS))
+    opening, order = _below_header(opening)
+    draft = Draft(NO_DIRECTION_HINT)
+    nodes: dict[str, str] = {}
+    enrol, edges = nodes.setdefault, draft.edges["directed"]
+    arrows: dict[str, str] = {}
+    for line, cells in chain(opening, rows):
+        if order and len(cells) > max(order):
+            cells = [cells[place] for place in order]
+        if len(cells) != 3 or "" in cells:
+            cells = _fields(cells, line, arrows)
+        source = enrol(cells[0], cells[0])
+        if len(cells) > 1:
+            arrow = arrows.get(cells[1]) or arrows.setdefault(cells[1], arrow_of(cells[1]))
+            for target in cells[2:]:
+                if arrow == "->":
+                    edges.append((source, enrol(target, target)))
+                else:
+                    draft.join(source, arrow, enrol(target, target))
+    draft.nodes = dict.fromkeys(nodes)
+    return draft.finish()
+
+
+def _separator(text: str) -> str:
+    """Tabs if there are any, as Cytoscape has it, and otherwise spaces, unless a spreadsheet saved the file."""
+    if "\t" in text:
+        return "\t"
+    found = find_separator(text)
+    lines = [line for line in text[:4096].split("\n") if line.strip()]
+    return (
+        found if found in ",;" and 2 * sum(line.count(found) > 1 for line in lines) >= len(lines) else SPACES
+    )
+
+
+def _fields(cells: list[str], line: int, relations: dict[str, str]) -> list[str]:
+    """The fields of a row that is not simply three."""
+    if (
+        len(cells) == 1
+        and len(words := cells[0].split()) > 2
+        and (words[1] in relations or words[1] in RELATIONS)
+    ):
+        return words  # A line typed with spaces into a file that has tabs.
+    fields = list(filter(None, cells))
+    if len(fields) == 2 or (len(fields) > 2 and "" in cells[:2]):
+        raise ParseError(
+            f"expected a source, a relation and a target, but found {' '.join(fields)[:60]!r}", line
+        )
+    return fields
+
+
+def _below_header(rows: list[Row]) -> tuple[list[Row], tuple[int, int, int] | None]:
+    """The rows below any title and header, and the header's places for source, relation and target."""
+    uses = Counter(cell for row in rows for cell in row.cells)
+    for place, (_, cells) in enumerate(rows[:10]):
+        if len(cells) > 2 and (cells[1] in RELATIONS or (cells[1] and uses[cells[1]] > 1)):
+            break
+        ends = named_ends(cells) or numbered_ends(cells)
+        relation = next(
+            (at for at, cell in enumerate(cells) if ends and at not in ends and is_relation(cell)), None
+        )
+        if ends and relation is not None:
+            return rows[place + 1 :], (ends[0], relation, ends[1])
+    while len(rows) > 1:
+        line, cells = rows[0]
+        words = list(filter(None, cells))
+        if any(uses[word] > 1 for word in words) or (len(words) > 1 and words[1].lower() in RELATIONS):
+            break
+        if len(cells) == 1 and " " in cells[0] and RELATIONS.isdisjoint(cells[0].split()):
+            rows = rows[1:]
+        elif len(words) > 2 and any(len(row.cells) > 2 and uses[row.cells[1]] > 1 for row in rows):
+            raise ParseError(
+                f"cannot tell whether {' '.join(words)[:60]!r} is a title or an edge; a title starts with #",
+                line,
+            )
+        else:
+            break
+    triples = [row.cells for row in rows if len(row.cells) > 2]
+    if triples and all(cells[2] in RELATIONS and cells[1] not in RELATIONS for cells in triples):
+        message = "the relation stands last, and SIF has it in the middle; to read an edge list, name the format edges"
+        raise ParseError(message, rows[0].line)
+    return rows, None
+
+
+def to_text(graph: Graph) -> str:
+    names = spelled(graph, "sif", unfit=rf'{CONTROL}|\A(?:[\s"#\ufeff]|```|\Z)|\s\Z')
+    lines = [f"{names[tail]}\tcauses\t{names[head]}" for tail, head in graph.directed]
+    joined = set(chain.from_iterable(graph.directed))
+    # The tab says that the spaces are part of the name.
+    lines += [
+        name + "\t" * any(map(name.__contains__, " ,;")) for node, name in names.items() if node not in joined
+    ]
+    return "\n".join(lines or ["# no nodes"]) + "\n"

@@ -1,0 +1,91 @@
+"""The columns of an edge list as a graph, from a file or a data frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from dsep.errors import Error
+from dsep.formats.table.headers import Columns, is_understood
+from dsep.graph import Graph
+from dsep.graph.conventions import ARROW_WORDS, NO, YES, word
+from dsep.graph.draft import Draft
+
+# The usual relations. Any other word is one too; these only show which column holds them.
+RELATIONS = frozenset(ARROW_WORDS) | {"1", "-1", "+1", "+", "-", "-|", "pp", "pd", "causes", "regulates"}
+RELATIONS |= {"activates", "inhibits", "represses", "activation", "inhibition", "repression"}
+# Pathway Commons' relations that have no direction.
+_SYMMETRIC = dict.fromkeys(("in-complex-with", "interacts-with", "neighbor-of", "reacts-with"), "--")
+NO_DIRECTION_HINT = "A CPDAG can be written in dagitty's pdag { } or as Tetrad text"
+
+
+def arrow_of(relation: object) -> str:
+    """The arrow that a cell such as "<->", "undirected" or "activates" stands for."""
+    text = word(relation)
+    return ARROW_WORDS.get(text) or _SYMMETRIC.get(text, "->")
+
+
+def number_in(cell: object) -> float | None:
+    """A cell's number, with a decimal point or comma. True is 1 and false is 0."""
+    text = word(cell)
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}.get(text)
+
+
+def graph_of_columns(
+    cells: Mapping[int, Sequence[Any]],
+    columns: Columns,
+    header: Sequence[object] | None,
+    fault: Callable[[int, str], Error],
+) -> Graph:
+    """``cells`` has each column by its place, with "" for an empty cell. ``fault`` makes a row's error."""
+    sources, targets = cells[columns.source], cells[columns.target]
+    if header is not None and columns.presence is None:
+        _check_no_hidden_presence(cells, columns, header, fault)
+    absent = set()
+    if columns.presence is not None:
+        absent = {value for value in set(cells[columns.presence]) if number_in(value) == 0}
+    arrows = {
+        place: {value: arrow for value in set(cells[place]) if (arrow := arrow_of(value)) != "->"}
+        for place in columns.relations
+    }
+    if columns.is_directed is not None:
+        arrows[columns.is_directed] = {
+            value: "--" for value in set(cells[columns.is_directed]) if word(value) in NO
+        }
+    if not absent and not any(arrows.values()) and "" not in sources and "" not in targets:
+        return Graph(zip(sources, targets, strict=True))
+    draft = Draft(NO_DIRECTION_HINT)
+    draft.nodes = dict.fromkeys(chain.from_iterable(zip(sources, targets, strict=True)))
+    draft.nodes.pop("", None)
+    presence = cells[columns.source if columns.presence is None else columns.presence]
+    marked = [(cells[place], marks) for place, marks in arrows.items() if marks]
+    for row, (source, target, weight) in enumerate(zip(sources, targets, presence, strict=True)):
+        if source != "" and target != "" and weight not in absent:
+            arrow = "->"
+            for column, marks in marked:
+                arrow = marks.get(column[row], arrow)
+            draft.join(source, arrow, target)
+    return draft.finish()
+
+
+def _check_no_hidden_presence(
+    cells: Mapping[int, Sequence[Any]],
+    columns: Columns,
+    header: Sequence[object],
+    fault: Callable[[int, str], Error],
+) -> None:
+    """Refuses a lone extra column of zeros and ones whose heading does not tell what they mean."""
+    extra = [place for place in cells if place not in columns[:2] and not is_understood(header[place])]
+    if len(extra) == 1:
+        values = {value: word(value) for value in set(cells[extra[0]])}
+        if (YES | NO).issuperset(values.values()) and not NO.isdisjoint(values.values()):
+            row = next(row for row, value in enumerate(cells[extra[0]]) if values[value] in NO)
+            raise fault(
+                row,
+                f"cannot tell whether a row with {cells[extra[0]][row]!r} under {header[extra[0]]!r} is an "
+                "edge. If it is not, call that column 'weight'; if it is, remove the column",
+            )

@@ -1,0 +1,118 @@
+"""The rows of an adjacency matrix as a graph, from a file or a data frame."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress, repeat
+from typing import Any
+
+from dsep.errors import MAX_EDGES, Error
+from dsep.formats.table.columns import number_in
+from dsep.formats.table.headers import is_numbering
+from dsep.graph import Graph
+from dsep.graph.draft import uninterpretable
+from dsep.graph.numbering import too_many_edges
+from dsep.statements import Node, counted, listing
+
+_BLANKS = ("", ".", "-")  # R prints the zeros of a sparse matrix as dots.
+
+
+def weight_in(cell: object) -> float | None:
+    """A cell's number, with 0 for a blank. None if it has no number."""
+    number = 0.0 if cell in _BLANKS else number_in(cell)
+    return number if number == number else None
+
+
+def graph_of_matrix(
+    names: Sequence[Node],
+    rows: Iterable[tuple[Any, Sequence[Any]]],
+    rows_are_causes: bool | None,
+    fault: Callable[[int, str], Error],
+) -> Graph:
+    """``rows`` has each row's label, or None, and cells. ``fault`` makes the error for a row, or for -1, the header.
+
+    Rows are causes unless ``rows_are_causes`` is False. If it is None, nobody has said that the matrix
+    has a direction at all, and a symmetric one is refused.
+    """
+    for name, count in Counter(names).items():
+        if count > 1 or name == "":
+            raise fault(-1, "a column has no name" if name == "" else f"two columns are called {name!r}")
+    labels: list[Any] = []
+    marked: list[list[Node]] = []
+    is_edge: dict[Any, bool] = {}
+    edges = 0
+    for row, (row_label, cells) in enumerate(rows):
+        if row == len(names):
+            raise fault(row, _not_square(names, "more rows"))
+        if len(cells) != len(names):
+            raise fault(
+                row, f"expected {counted(len(names), 'number')}, one for each column, not {len(cells)}"
+            )
+        if len(is_edge) > 2**16:
+            is_edge.clear()
+        for cell in sorted(set(cells) - is_edge.keys(), key=str):
+            weight = weight_in(cell)
+            if weight is not None:
+                is_edge[cell] = weight != 0
+            elif cells.count(cell) == 1 and cells[row] is cell and str(cell).lower() in ("na", "nan"):
+                continue  # An undefined diagonal.
+            else:
+                raise fault(row, f"expected a number under {names[cells.index(cell)]!r}, but found {cell!r}")
+        labels.append(row_label)
+        marked.append(list(compress(names, map(is_edge.get, cells))))
+        edges += len(marked[-1])
+        if edges > MAX_EDGES:
+            raise too_many_edges()
+    if len(labels) < len(names):
+        raise fault(len(labels) - 1, _not_square(names, counted(len(labels), "row")))
+    by_row = dict(zip(_row_names(names, labels, fault), marked, strict=True))
+    if rows_are_causes is None:
+        _check_not_symmetric(by_row)
+    pairs = (
+        zip(others, repeat(name)) if rows_are_causes is False else zip(repeat(name), others)
+        for name, others in by_row.items()
+    )
+    return Graph((pair for group in pairs for pair in group), nodes=names)
+
+
+def _not_square(names: Sequence[Node], rows: str) -> str:
+    return (
+        f"an adjacency matrix is square, and this has {counted(len(names), 'column')} and {rows}. "
+        "An edge list is known by a header such as source,target"
+    )
+
+
+def _row_names(
+    names: Sequence[Node], labels: list[Any], fault: Callable[[int, str], Error]
+) -> Sequence[Node]:
+    unused = set(names)
+    if unused == set(labels):
+        return labels
+    if set(labels) <= {None} or is_numbering(labels):
+        return names
+    for row, name in enumerate(labels):
+        if name not in unused:
+            cause = "is there twice" if name in names else f"is none of the columns ({listing(names, 5)})"
+            raise fault(row, f"the row {name!r} {cause}")
+        unused.remove(name)
+    return labels
+
+
+def _check_not_symmetric(by_row: dict[Node, list[Node]]) -> None:
+    columns: dict[Node, set[Node]] = {}
+    example = None
+    for name, others in by_row.items():
+        for other in others:
+            if other not in columns:
+                columns[other] = set(by_row[other])
+            if name not in columns[other]:
+                return
+            if example is None and other != name:
+                example = name, other
+    if example is not None:
+        reason = (
+            "every entry of the matrix has its mirror image, as for an undirected graph or a matrix of edge "
+            "marks. If all these edges do run both ways, write cause/effect in its top left corner"
+        )
+        raise uninterpretable(example[0], "--", example[1], reason)

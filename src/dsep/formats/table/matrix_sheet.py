@@ -1,0 +1,91 @@
+"""Recognizing an adjacency matrix in a sheet, and finding its names: above it, beside it, both or neither."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice, zip_longest
+
+from dsep.errors import Error, ParseError
+from dsep.formats.table.headers import is_numbering, is_standard, named_ends, rows_are_causes
+from dsep.formats.table.matrix import graph_of_matrix, weight_in
+from dsep.formats.table.sheet import Sheet, filled
+from dsep.graph import Graph
+
+_SAMPLED_COLUMNS = 30
+
+
+def _is_number(cell: str) -> bool:
+    return weight_in(cell) is not None or cell.lower() in ("na", "nan")
+
+
+def _are_numbers(cells: Iterable[str]) -> bool:
+    return all(map(_is_number, set(cells)))
+
+
+def _has_zero_diagonal(rows: list[list[str]], size: int) -> bool:
+    return len(rows) == size and all(
+        place < len(cells) and weight_in(cells[place]) == 0 for place, cells in enumerate(rows)
+    )
+
+
+def is_matrix(sheet: Sheet) -> bool:
+    first, *body = (row.cells for row in sheet.opening)
+    first = first[: filled(first)]
+    if rows_are_causes(first[0]) is not None:
+        return True
+    columns = list(zip_longest(*(cells[:_SAMPLED_COLUMNS] for cells in body), fillvalue=""))
+    # A stray word is a fault in the matrix, and makes no edge list of it.
+    if not body or any(2 * sum(map(_is_number, column)) <= len(column) for column in columns[1:]):
+        return False
+    labels = set(columns[0])
+    if labels <= set(first[1:]) and (first[0] == "" or (len(labels) > 1 and not _is_number(first[0]))):
+        return True
+    if ends := named_ends(first):
+        return len(first) > 2 and not is_standard(first, *ends) and _has_zero_diagonal(body, len(first))
+    is_binary = {"0", "1", ""}.issuperset(cell for column in columns[1:] for cell in column)
+    if not _are_numbers(first[1:]):
+        if len(first) == 2:
+            return len(body) == 2 and is_binary and _are_numbers(labels)
+        return first[0] == "" or _are_numbers(labels) or not _is_number(first[-1])
+    if len(first) > 3:
+        return True
+    if not _is_number(first[0]):
+        return len(first) == 3 and len(body) == 1 and is_binary and {"0", "1"}.issuperset(first[1:])
+    if len(first) == 3 and is_binary and {"0", "1", ""}.issuperset(labels):
+        return len(body) == 2 or (len(body) == 3 and is_numbering(first))
+    if _has_zero_diagonal([first, *body], len(first)):
+        message = "cannot tell whether these numbers are edges or a matrix; name the format: edges or matrix"
+        raise ParseError(message, sheet.opening[0].line)
+    return False
+
+
+def read_matrix(sheet: Sheet, is_transposed: bool) -> Graph:
+    (first_line, first), *body = sheet.opening
+    names = first[: filled(first)]
+    said = rows_are_causes(first[0])
+    has_header = (
+        first[0] == ""
+        or not _are_numbers(names[1:])
+        or said is not None
+        or (is_numbering(names) and sum(1 for _ in sheet.rows()) == len(names) + 1)
+    )
+    if has_header:
+        labels = [row.cells[0] for row in body]
+        is_wider = any(filled(row.cells) > len(names) for row in body)
+        has_labels = first[0] == "" or said is not None or is_wider or not _are_numbers(labels)
+        has_labels = has_labels or (bool(labels) and not _is_number(names[0]) and labels == names[1:])
+        if has_labels and not is_wider and (said is not None or names[0] not in labels):
+            names = names[1:]
+    else:
+        has_labels = not _is_number(first[0])
+        names = [row.cells[0] for row in sheet.rows()] if has_labels else list(map(str, range(len(names))))
+
+    def fault(row: int, message: str) -> Error:
+        place = row + has_header
+        return ParseError(message, next(islice(sheet.rows(), place, None)).line if place > 0 else first_line)
+
+    rows = (
+        (cells[0] if has_labels else None, cells[has_labels : max(filled(cells), has_labels + len(names))])
+        for _, cells in islice(sheet.rows(), has_header, None)
+    )
+    return graph_of_matrix(names, rows, False if is_transposed and said is None else said, fault)

@@ -1,0 +1,47 @@
+"""Writing a graph as an edge list or an adjacency matrix."""
+
+from __future__ import annotations
+
+import re
+from itertools import chain
+
+from dsep.errors import MAX_FILE_BYTES, GraphError, LimitError
+from dsep.formats.names import spelled
+from dsep.formats.spreadsheet import neutralize
+from dsep.graph import Graph
+from dsep.statements import Node
+
+# A row that repeats the header is no edge, so a graph with that very edge gets the next header.
+_HEADERS = (("source", "target"), ("from", "to"), ("Source", "Target"), ("From", "To"))
+
+
+def to_text(graph: Graph, layout: str, separator: str) -> str:
+    # Readers strip the spaces round a cell, so such a name would come back changed.
+    names = spelled(graph, layout, _cell, r"\0|\A(?: *\Z| |(?![\t\r\n])\s)|\s\Z")
+    if layout.startswith("matrix"):
+        return _matrix_text(graph, names, separator, layout == "matrix-transposed")
+    edges = [(names[tail], names[head]) for tail, head in graph.directed]
+    joined = set(chain.from_iterable(edges))
+    header = next((pair for pair in _HEADERS if pair[0] not in joined or pair not in edges), None)
+    if header is None:
+        raise GraphError(f"{layout} cannot tell the edge source -> target from its header; json can")
+    alone = [(name, "") for name in names.values() if name not in joined]
+    return "\n".join(map(separator.join, chain([header], edges, alone))) + "\n"
+
+
+def _matrix_text(graph: Graph, names: dict[Node, str], separator: str, is_transposed: bool) -> str:
+    if 2 * len(names) ** 2 > MAX_FILE_BYTES:
+        raise LimitError(f"a matrix of {len(names):,} nodes would pass the limit on a file's size; write csv")
+    lines = [separator.join(["effect/cause" if is_transposed else "cause/effect", *names.values()])]
+    for node, name in names.items():
+        row = ["0"] * len(names)
+        for other in graph.parents(node) if is_transposed else graph.children(node):
+            row[graph.index(other)] = "1"
+        lines.append(separator.join([name, *row]))
+    return "\n".join(lines) + "\n"
+
+
+def _cell(name: str) -> str:
+    """Quoted if it holds any separator, since a spreadsheet may split at another one than ours."""
+    cell = neutralize(name)
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'[",;|\t\r\n#%}]', cell) else cell

@@ -1,0 +1,102 @@
+"""A TikZ picture to ``\\input`` in a LaTeX document that loads ``tikz``. Written only."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from math import sqrt
+
+from dsep.formats.names import arrows
+from dsep.graph import Graph
+from dsep.graph.conventions import kind_of
+from dsep.graph.graph import Point
+from dsep.statements import Node, label
+
+_STYLES = {
+    "vertex": "draw, rounded corners=8pt, minimum size=18pt",
+    "latent": "dashed",
+    "exposure": "fill=green!15",
+    "outcome": "fill=blue!15",
+    "adjusted": "sharp corners, thick",
+    "selected": "double",
+}
+_LINES = {"->": "->", "<->": "<->, dashed", "--": "-"}
+_COMMANDS = {
+    "\\": "backslash",
+    "^": "asciicircum",
+    "~": "asciitilde",
+    "<": "less",
+    ">": "greater",
+    "|": "bar",
+}
+_ESCAPES = str.maketrans(
+    {sign: f"\\{sign}" for sign in "#$%&_{}"}
+    | {sign: f"\\text{command}{{}}" for sign, command in _COMMANDS.items()}
+    | {"-": "-{}", "`": "\\textasciigrave{}", "'": "\\textquotesingle{}", '"': "\\texttt{\\char34}"}
+)
+_LARGEST_CM = 400  # TeX cannot measure more than about 575 cm.
+
+
+def to_text(graph: Graph) -> str:
+    is_placed = len(graph.positions) == len(graph.nodes)
+    points = _scaled(graph) if is_placed and graph.nodes else _in_rows(graph)
+    shrink = _LARGEST_CM / max([_LARGEST_CM, *(abs(value) for point in points.values() for value in point)])
+    ids = {node: f"n{number}" for number, node in enumerate(graph.nodes)}
+    lines = [f"% This graph is a {kind.upper()}."] if (kind := kind_of(graph)) else []
+    for node, name in ids.items():
+        styles = ", ".join(style for style in _STYLES if style == "vertex" or node in getattr(graph, style))
+        x, y = (round(value * shrink, 2) + 0.0 for value in points[node])
+        lines.append(
+            f"\\node[{styles}] ({name}) at ({x:g}, {0.0 - y:g}) {{{label(node).translate(_ESCAPES)}}};"
+        )
+    directed = set(graph.directed)
+    for left, arrow, right in arrows(graph):
+        if left == right:
+            route = "loop right" if arrow == "->" else "loop left"
+        elif arrow == "<->":
+            route = "bend left=45"
+        elif (right, left) in directed or not (is_placed or abs(points[left][1] - points[right][1]) == 1.5):
+            route = "bend left=25"  # Round the opposite arrow, or the nodes that lie between.
+        else:
+            route = ""
+        lines.append(f"\\draw[{_LINES[arrow]}] ({ids[left]}) to{route and f'[{route}]'} ({ids[right]});")
+    options = "".join(f",\n    {name}/.style={{{style}}}" for name, style in _STYLES.items())
+    body = "".join(f"  {line}\n" for line in lines)
+    return f"\\begin{{tikzpicture}}[>=stealth{options}]\n{body}\\end{{tikzpicture}}\n"
+
+
+def _scaled(graph: Graph) -> dict[Node, Point]:
+    """The graph's own positions in centimetres, at a size that leaves room for its nodes."""
+    xs, ys = zip(*graph.positions.values(), strict=True)
+    left, top = min(xs) / 2, min(ys) / 2  # Halved, so that no difference overflows.
+    span = max(max(xs) / 2 - left, max(ys) / 2 - top) or 1
+    size = 3.5 * sqrt(len(xs))
+    return {
+        node: ((x / 2 - left) / span * size, (y / 2 - top) / span * size)
+        for node, (x, y) in graph.positions.items()
+    }
+
+
+def _in_rows(graph: Graph) -> dict[Node, Point]:
+    """Each node one row below its lowest parent. A loop is entered at its first node."""
+    waiting = Counter(head for tail, head in graph.directed if tail != head)
+    row = dict.fromkeys(graph.nodes, 0)
+    placed: dict[Node, int] = {}
+    for start in sorted(graph.nodes, key=lambda node: waiting[node] > 0):
+        ready = deque([start])
+        while ready:
+            node = ready.popleft()
+            if node in placed:
+                continue
+            placed[node] = row[node]
+            for child in graph.children(node):
+                row[child] = max(row[child], placed[node] + 1)
+                waiting[child] -= 1
+                if not waiting[child]:
+                    ready.append(child)
+    pitch = 1 + 0.2 * max((len(label(node)) for node in graph.nodes), default=0)
+    widths, taken = Counter(placed.values()), Counter[int]()
+    points = {}
+    for node, level in placed.items():
+        points[node] = (taken[level] - (widths[level] - 1) / 2) * pitch, 1.5 * level
+        taken[level] += 1
+    return points

@@ -1,0 +1,127 @@
+"""Whatever dsep writes, it reads back the same, or it refuses to write."""
+
+import pickle
+import random
+
+import pytest
+
+import dsep
+from dsep import Graph
+from dsep.formats import FORMATS, format_of_text, parse, to_text
+from dsep.formats.losses import HARMLESS
+from dsep.formats.registry import FEATURES
+from sample_graphs import EVERYDAY_NAMES, HOSTILE_NAMES, random_graph
+
+BOTH_WAYS = [
+    entry for entry in FORMATS.values() if entry.readable and entry.writable and not entry.needs_model
+]
+each_format = pytest.mark.parametrize("entry", BOTH_WAYS, ids=lambda entry: entry.name)
+
+
+def is_too_much_for_the_old_style(graph):
+    pairs = [frozenset(edge) for edge in (*graph.directed, *graph.bidirected)]
+    return bool(graph.bidirected) and (
+        len(set(pairs)) < len(pairs) or any(a == b for a, b in graph.bidirected)
+    )
+
+
+@each_format
+def test_everyday_names_and_every_feature_survive(entry):
+    for seed in range(300):
+        graph = random_graph(random.Random(seed), EVERYDAY_NAMES, entry.keeps)
+        if entry.name == "dagitty-old" and is_too_much_for_the_old_style(graph):
+            with pytest.raises(dsep.GraphError, match="two opposite arrows"):
+                to_text(graph, entry.name)
+            continue
+        text = to_text(graph, entry.name)
+        copy = parse(text, entry.name)
+        assert (copy, copy.positions) == (graph, graph.positions), text
+        if entry.name != "sif":
+            assert parse(text, format_of_text(text)) == graph, text
+        if entry.name not in ("sif", "csv", "tsv", "edges"):
+            assert copy.nodes == graph.nodes
+
+
+@each_format
+def test_hostile_names_survive_or_are_refused(entry):
+    written = 0
+    for seed in range(1000):
+        graph = random_graph(random.Random(seed), HOSTILE_NAMES, entry.keeps)
+        try:
+            text = to_text(graph, entry.name)
+        except dsep.GraphError:
+            continue
+        written += 1
+        assert parse(text, entry.name) == graph, text
+    assert written > (999 if entry.name == "json" else 300)
+
+
+@each_format
+@pytest.mark.parametrize("feature", FEATURES)
+def test_a_feature_is_kept_or_named(entry, feature):
+    value = {"bidirected": [("b", "c")], "undirected": [("c", "d")], "mag": True, "positions": {"a": (1, 2)}}
+    graph = Graph([("a", "b")], **{feature: value.get(feature, "a")})
+    if feature in entry.keeps:
+        assert getattr(parse(to_text(graph, entry.name), entry.name), feature) == getattr(graph, feature)
+    elif feature in HARMLESS:
+        assert parse(to_text(graph, entry.name), entry.name) == Graph([("a", "b")])
+    else:
+        named = {"bidirected": "b <-> c", "undirected": "c -- d", "mag": "MAG"}.get(
+            feature, rf"{feature} nodes \(a\)"
+        )
+        with pytest.raises(dsep.GraphError, match=f"{entry.name} cannot hold .*{named}.* dagitty"):
+            to_text(graph, entry.name)
+
+
+@each_format
+def test_names_that_print_alike_are_not_merged(entry):
+    graph = Graph([(1, "1")])
+    if entry.name == "json":
+        assert parse(to_text(graph, "json"), "json") == graph
+    else:
+        with pytest.raises(dsep.GraphError, match="one node of 1 and '1'"):
+            to_text(graph, entry.name)
+
+
+@each_format
+def test_windows_and_old_mac_files(entry):
+    for seed in range(20):
+        graph = random_graph(random.Random(seed), EVERYDAY_NAMES, entry.keeps - {"bidirected"})
+        text = to_text(graph, entry.name)
+        for end in ("\r\n", "\r", "\n\n", "  \n"):
+            assert parse("\ufeff\n" + text.replace("\n", end), entry.name) == graph
+
+
+@pytest.mark.parametrize("name", ["dagitty", "dot", "gml", "graphml", "json"])
+def test_a_file_cut_short_anywhere_gives_its_line(name):
+    graph = parse('dag { "a b" [exposure, pos="1,2"] u [latent] "a b" -> y <- u; y <-> z }')
+    text = to_text(graph, name).rstrip()
+    for end in range(len("dag {"), len(text)):
+        with pytest.raises(dsep.ParseError, match=r"^line \d+") as caught:
+            parse(text[:end], name)
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+def test_json_keeps_the_types_of_names():
+    names = [1, 2.5, None, False, "1", ("x", 0), ((1, 2), ()), frozenset({"a", ("b",)}), "\ud800"]
+    graph = Graph(zip(names, names[1:], strict=False), latent=[("x", 0)], positions={1: (0.1, -2)})
+    copy = parse(to_text(graph, "json").encode().decode(), "json")
+    assert (copy, copy.positions) == (graph, graph.positions)
+    assert list(map(type, copy.nodes)) == list(map(type, names))
+
+
+def test_json_keeps_a_model():
+    model = parse('U ~ bernoulli(1/3)\nA = U\nmood: {"low", "high"} = "high" if A ^ U else "low"', "scm")
+    assert parse(to_text(model, "json"), "json") == model
+    assert parse(to_text(model, "dot"), "dot") == model.graph
+
+
+def test_version_1_of_json_always_opens():
+    text = """{"format": "dsep", "version": 1, "graph": {"nodes": ["a", 7, ["t", 1], {"set": ["s"]}],
+        "directed": [["a", 7]], "bidirected": [[7, ["t", 1]]], "latent": [7], "exposure": ["a"],
+        "outcome": [["t", 1]], "adjusted": [{"set": ["s"]}], "selected": [], "positions": [["a", 1, 2.5]],
+        "mag": true}}"""
+    graph = parse(text, "json")
+    roles = {"latent": [7], "exposure": "a", "outcome": [("t", 1)], "adjusted": [frozenset("s")]}
+    assert graph == Graph([("a", 7)], bidirected=[(7, ("t", 1))], nodes=[frozenset("s")], mag=True, **roles)
+    assert graph.positions == {"a": (1, 2.5)}
