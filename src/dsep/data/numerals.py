@@ -31,7 +31,6 @@ _GROUPED = {
     for mark, other in (".,", ",.")
 }
 EITHER_WAY = re.compile(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$", re.MULTILINE)
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
 
 
 def plain(text: str) -> str:

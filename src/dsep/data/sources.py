@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from dsep.data.columns import Column, column_of_codes, column_of_numbers
+from dsep.data.columns import Array, Column, column_of_codes, column_of_numbers
 from dsep.data.names import Headings
 from dsep.data.numerals import floats
 from dsep.data.spreadsheet import columns_of_spreadsheet
-from dsep.data.text import Cells, Reading, columns_of_text, joined, seconds
+from dsep.data.text import Cells, Reading, columns_of_text, joined
 from dsep.errors import DataError
 from dsep.statements import Node
 
@@ -100,7 +100,7 @@ def _column_or_text(name: Node, values: Any) -> Column | str:
     if np.ma.is_masked(values):
         array = np.where(values.mask, np.array(None), array.astype(object))
     if array.dtype.kind in "biufmM":
-        column = column_of_numbers(name, seconds(array) if array.dtype.kind in "mM" else array)
+        column = column_of_numbers(name, _seconds(array) if array.dtype.kind in "mM" else array)
         if not declared:
             return column
         codes, levels = column.coded
@@ -116,6 +116,13 @@ def _column_or_text(name: Node, values: Any) -> Column | str:
         except OverflowError:
             raise DataError(f"column {name!r} holds a number too large for a float") from None
     return joined("" if type(cell) in gaps or cell != cell else _spelled(cell) for cell in cells)
+
+
+def _seconds(moments: Array) -> Array:
+    """Dates or durations as numbers."""
+    durations = moments - np.datetime64(0, "s") if moments.dtype.kind == "M" else moments
+    seconds: Array = durations / np.timedelta64(1, "s")
+    return seconds
 
 
 def _spelled(value: object) -> str:

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from itertools import count
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _MISSING |= _SPREADSHEET_ERRORS | {"-", "--", "\u2013", "\u2014"}
 _MISSING_AMONG_NUMBERS = {"none", "missing", "unknown"}  # Among words, these are categories like any other.
 _LEVELS_OF_A_LABEL = 20
 _GLANCE = 200
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]|</?(?:b|i|u|em|strong|br)>")
 
 
@@ -169,24 +171,18 @@ def _are_strays(words: dict[str, int], values: Array) -> bool:
     return len(numbers) > sum(words.values()) and min(words.values()) == 1
 
 
-def _dates(cells: list[str], reading: Reading) -> Array | None:
-    """Seconds, if every cell is an ISO date, with or without a local time."""
-    if not numerals.ISO_DATE.fullmatch(next((c for c in cells if not reading.is_missing(c, True)), "")):
-        return None
-    cells = ["NaT" if reading.is_missing(cell, True) else cell for cell in cells]
-    if not all(cell == "NaT" or numerals.ISO_DATE.fullmatch(cell) for cell in cells):
-        return None
-    try:
-        return seconds(np.array(cells, "datetime64[us]"))
-    except ValueError:
-        return None
-
-
-def seconds(moments: Array) -> Array:
-    """Dates or durations as numbers."""
-    durations = moments - np.datetime64(0, "s") if moments.dtype.kind == "M" else moments
-    numbers: Array = durations / np.timedelta64(1, "s")
-    return numbers
+def _dates(entries: list[str], reading: Reading) -> Array | None:
+    """Seconds, if every entry is an ISO date. A time with no offset counts as UTC."""
+    seconds = np.full(len(entries), np.nan)
+    for place, entry in enumerate(entries):
+        if reading.is_missing(entry, True):
+            continue
+        try:
+            moment = datetime.fromisoformat(entry.replace("Z", "+00:00") if _ISO_DATE.match(entry) else "")
+        except ValueError:
+            return None
+        seconds[place] = moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+    return seconds
 
 
 def _categories(name: Node, entries: list[str], codes: Array, reading: Reading) -> Column:

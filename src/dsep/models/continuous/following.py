@@ -1,0 +1,83 @@
+"""Updating a continuous model step by step, at one noise value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from math import isclose, isfinite
+from typing import Any
+
+import numpy as np
+
+from dsep.budget import Budget
+from dsep.models.continuous.numeric import as_float, compute
+from dsep.models.continuous.results import short
+from dsep.models.continuous.system import RealSystem, real_system_of
+from dsep.models.finite.runs import Run, blocks_of, checked_order
+from dsep.models.finite.system import Group
+from dsep.models.model import Model
+from dsep.models.noises import Normal
+from dsep.statements import Node
+
+_MAX_UPDATES = 20_000
+_MAX_ROUNDS = 1000
+_AT_REST = 1e-9
+
+
+def run(
+    m: Model,
+    scheme: str | Sequence[Node] = "simultaneous",
+    *,
+    start: Mapping[Node, Any] | None = None,
+    noise: Mapping[Node, Any] | None = None,
+    budget: Budget | float | None = None,
+) -> Run:
+    """The run until it rests to nine digits, repeats, overflows or is cut. Values are rounded to six.
+
+    A variable that is not mentioned starts at 0, and a noise is at its mean or its first value.
+    """
+    system = real_system_of(m)
+    usual = {
+        name: each.mean if isinstance(each, Normal) else each.values[0] for name, each in m.noises.items()
+    }
+    noises = usual | system.numbers_for(noise, "noise")
+    state = dict.fromkeys(m.variables, 0) | system.numbers_for(start, "variable")
+    order = None if isinstance(scheme, str) and scheme == "simultaneous" else checked_order(system, scheme)
+    rounds = max(2, min(_MAX_ROUNDS, _MAX_UPDATES // len(m.variables)))
+    return follow(system, m.variables, order, noises, state, rounds, Budget.of(budget))
+
+
+def follow(
+    system: RealSystem,
+    moving: Group,
+    order: Group | None,
+    noise: Mapping[Node, Any],
+    start: Mapping[Node, Any],
+    rounds: int,
+    budget: Budget,
+) -> Run:
+    """Updates the ``moving`` variables in ``order``, or all at once, and holds the others still."""
+    values = {name: as_float(system, value) for name, value in {**noise, **start}.items()}
+    steps: list[dict[Node, Any]] = []
+    seen: dict[tuple[float, ...], int] = {}
+
+    def ended(ending: Any, cycle_start: int | None = None) -> Run:
+        return Run(order or "simultaneous", short(noise), short(start), tuple(steps), ending, cycle_start)
+
+    for done in range(rounds):
+        budget.check("following a run", done)
+        before = len(steps)
+        if (first := seen.setdefault(tuple(values[name] for name in moving), before)) < before:
+            return ended("cycle", first)
+        for block in blocks_of(order or "simultaneous", moving):
+            with np.errstate(all="ignore"):
+                new = {name: float(compute(system, name, values)) for name in block}
+            if not all(map(isfinite, new.values())):
+                return ended("cut")
+            if changes := {
+                name: new[name] for name in block if not isclose(new[name], values[name], rel_tol=_AT_REST)
+            }:
+                steps.append(short(changes))
+                values |= changes
+        if len(steps) == before:
+            return ended("rest")
+    return ended("cut")
