@@ -23,11 +23,11 @@ CRITERIA: dict[str, int] = {
 }
 
 ASSUMPTIONS: dict[Assumption, str] = {
-    "unique": "the equations have one solution for each value of the noise",
+    "unique": "the equations have one solution for each noise value",
     "loopwise": "each loop has one solution for every value of its inputs",
-    "finite": "variables take finitely many values, and the equations have one solution",
-    "finite-convergent": "variables are finite, and some updating scheme always reaches the solution",
-    "linear": "the equations are linear with one solution, and each has continuous noise of its own",
+    "finite": "variables are finite, and the equations have one solution",
+    "finite-convergent": "variables are finite, and each one's ancestors have one solution",
+    "linear": "equations are linear and solvable, with continuous noise in each",
 }
 
 

@@ -1,0 +1,43 @@
+"""``dsep audit``"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from dsep.budget import DEFAULT_SECONDS
+from dsep.cli import UNDECIDED
+from dsep.cli.options import Format, Json, Seconds, Source, Strict, budget_with_progress, load_model
+from dsep.cli.output import say, to_json
+
+
+def audit(
+    source: Source,
+    /,
+    *,
+    all: Annotated[
+        bool, Parameter(help="List every finding, not just the first few.", show_default=False)
+    ] = False,
+    max_given: Annotated[
+        int | None,
+        Parameter(help="The largest conditioning set to test. Default: any, for up to 12 variables."),
+    ] = None,
+    budget: Seconds = DEFAULT_SECONDS,
+    strict: Strict = False,
+    format: Format = None,
+    json: Json = False,
+) -> int:
+    """Test a model's graph against the model: which assumptions hold, and which d-separations are false.
+
+    Example: dsep audit example:neal
+    """
+    from dsep.audit.report import audit as run_audit
+
+    model = load_model(source, format)
+    with budget_with_progress(budget) as allowance:
+        found = run_audit(model, max_given=max_given, budget=allowance)
+    say(to_json(found, indent=2) if json else found.text(everything=all))
+    if found.sound is None and (strict or found.assume is None or found.coverage.budget_spent):
+        return UNDECIDED
+    return int(strict and not found)

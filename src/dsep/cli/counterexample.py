@@ -1,0 +1,51 @@
+"""``dsep counterexample``"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from dsep.budget import DEFAULT_SECONDS
+from dsep.cli import UNDECIDED
+from dsep.cli.options import Assume, Format, Given, Json, Seconds, Source, budget_with_progress, load
+from dsep.cli.output import report, say, to_json
+from dsep.cli.question import Marked, Question, X, Y
+from dsep.graph import as_graph
+
+
+def counterexample(
+    source: Source,
+    x: X = None,
+    y: Y = None,
+    /,
+    *,
+    given: Given = None,
+    marked: Marked = False,
+    assume: Assume = "unique",
+    budget: Seconds = DEFAULT_SECONDS,
+    strict: Annotated[bool, Parameter(help="Exit with 1 if one is found.", show_default=False)] = False,
+    format: Format = None,
+    json: Json = False,
+) -> int:
+    """Build a model with this graph in which X and Y are dependent, and print it as .scm text.
+
+    Example: dsep counterexample "a -> c <- b" a b --given c
+    """
+    from dsep.audit.counterexamples import NoCounterexample
+    from dsep.audit.counterexamples import counterexample as construct
+
+    asked = Question.typed(as_graph(load(source, format)), x, y, given, marked)
+    with budget_with_progress(budget) as allowance:
+        found = construct(asked.graph, asked.x, asked.y, asked.given, assume=assume, budget=allowance)
+    if isinstance(found, NoCounterexample):
+        report(found, json)
+        return 0 if found.proved else UNDECIDED
+    if json:
+        fields = {"found": True, "exists": True, "witness": found.witness, "scm": f"{found}\n"}
+        say(to_json(found.statement.to_dict() | fields | asked.marks(), indent=2))
+    else:
+        say(found)
+        if note := asked.note_on_marks().strip():
+            say("# " + note.replace("\n", "\n# "))
+    return int(strict)
