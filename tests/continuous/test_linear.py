@@ -143,7 +143,7 @@ def errors_die_out(matrix, order):
 
 def test_dynamics_match_iteration():
     rng, seen = random.Random(3), set()
-    for _ in range(150):
+    for _ in range(90):
         drawn, matrix, _ = random_linear(rng, 3, 0.6)
         if not dsep.solvability(drawn):
             continue

@@ -166,11 +166,12 @@ def distribution(
             f"the evidence {settings_text(short(evidence))} is impossible: it breaks an equation"
         )
     mean: dict[Node, Fraction] = {}
-    covariance = {}
+    covariance, zero = {}, Fraction(0)
     for a, row in zip(names, left, strict=False):
         allowance.check(TASK, len(mean), len(names))
         mean[a] = fraction(row[-1])
-        covariance.update({(a, b): fraction(entry) for b, entry in zip(names, row, strict=False)})
+        for b, entry in zip(mean, row, strict=False):
+            covariance[a, b] = covariance[b, a] = fraction(entry) if entry else zero
     return Gaussian(tuple(names), evidence, mean, covariance)
 
 
@@ -200,10 +201,9 @@ def moments(system: RealSystem, names: Sequence[Node], budget: Budget) -> tuple[
         weighted = {name: amount * noises[name][1] for name, amount in pull.items()}
         rows.append([row[place] for row in rows])
         for _, other in effects[place:]:
-            budget.check(TASK, place, len(names))
-            rows[place].append(
-                sum((weighted[name] * other[name] for name in weighted.keys() & other.keys()), fmpq(0))
-            )
+            if shared := weighted.keys() & other.keys():
+                budget.check(TASK, place, len(names))
+            rows[place].append(sum([weighted[name] * other[name] for name in shared]))
     return means, fmpq_mat(rows)
 
 

@@ -1,4 +1,4 @@
-"""Solving one loop for many rows of inputs at once."""
+"""Solving one nonlinear loop for many rows of inputs at once."""
 
 from __future__ import annotations
 
@@ -26,28 +26,6 @@ class Roots(NamedTuple):
 
     values: Array
     found: Array
-
-
-def solve_linear(system: RealSystem, loop: Loop, inputs: Columns, rows: int) -> Array:
-    """The values of a loop with constant coefficients, by (member, row). All NaN if it is singular."""
-    from scipy.sparse import csc_matrix
-    from scipy.sparse.linalg import splu
-
-    assert loop.coefficients is not None
-    place = {name: index for index, name in enumerate(loop.members)}
-    entries = [(1.0, index, index) for index in place.values()]
-    entries += [
-        (-float(value), place[name], place[parent])
-        for name in place
-        for parent, value in loop.coefficients[name].items()
-    ]
-    weights, down, across = zip(*entries, strict=True)
-    at_zero = inputs | dict.fromkeys(loop.members, np.float64(0))
-    offsets = np.array([np.broadcast_to(compute(system, name, at_zero), rows) for name in loop.members])
-    try:
-        return np.ascontiguousarray(splu(csc_matrix((weights, (down, across)))).solve(offsets))
-    except RuntimeError:
-        return np.full(offsets.shape, np.nan)
 
 
 def around(system: RealSystem, loop: Loop, inputs: Columns, at_cut: Array) -> Columns:

@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dsep.budget import Budget
-from dsep.models.continuous.newton import TASK, around, find_roots, solve_linear
+from dsep.models.continuous.newton import TASK, around, find_roots
 from dsep.models.continuous.numeric import Array, Columns, compute
+from dsep.models.continuous.results import approximate
 from dsep.models.continuous.system import Loop, RealSystem
 from dsep.models.finite.system import Group
+
+_MAX_DENSE = 200
 
 
 @dataclass
@@ -56,7 +59,7 @@ def _solve_loop(
     rows = len(solved.complete)
     inputs = {name: solved.columns[name] for name in system.boundary(loop.members)}
     if loop.coefficients is not None:
-        return solve_linear(system, loop, inputs, rows)
+        return _solve_linear(system, loop, inputs, rows)
     alive = np.flatnonzero(solved.complete)
     inputs = {name: column[alive] for name, column in inputs.items()}
     roots = find_roots(system, loop, inputs, len(alive), wanted, budget)
@@ -67,3 +70,26 @@ def _solve_loop(
     for place, name in enumerate(loop.members):
         values[place, alive] = columns[name]
     return values
+
+
+def _solve_linear(system: RealSystem, loop: Loop, inputs: Columns, rows: int) -> Array:
+    """The values of a loop with constant coefficients, by (member, row). All NaN if it is singular."""
+    assert loop.coefficients is not None
+    place = {name: index for index, name in enumerate(loop.members)}
+    entries = [(1.0, index, index) for index in place.values()]
+    for name, row in loop.coefficients.items():
+        entries += [(-approximate(value), place[name], place[parent]) for parent, value in row.items()]
+    weights, down, across = zip(*entries, strict=True)
+    at_zero = inputs | dict.fromkeys(loop.members, np.float64(0))
+    offsets = np.array([np.broadcast_to(compute(system, name, at_zero), rows) for name in loop.members])
+    try:
+        if len(place) <= _MAX_DENSE:
+            matrix = np.zeros((len(place), len(place)))
+            np.add.at(matrix, (down, across), weights)
+            return np.linalg.solve(matrix, offsets)
+        from scipy.sparse import csc_matrix
+        from scipy.sparse.linalg import splu
+
+        return np.ascontiguousarray(splu(csc_matrix((weights, (down, across)))).solve(offsets))
+    except (np.linalg.LinAlgError, RuntimeError):
+        return np.full(offsets.shape, np.nan)
