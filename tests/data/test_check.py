@@ -62,6 +62,7 @@ def test_declared_categories_masks_and_dates(peer):
     assert plain.test == "correlation"
     declared = one_test({"x": codes, "y": y}, categorical="x")
     assert (declared.test, declared.df) == ("mixed", 14)
+    assert one_test({"x": codes, "y": y}, "correlation", categorical="x").df == 14
     for source in (
         {"x": pandas.Categorical(codes), "y": y},
         pandas.DataFrame({"x": pandas.Categorical(codes), "y": y}),

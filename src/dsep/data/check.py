@@ -138,7 +138,7 @@ def _test_for(question: Question, asked: str | None) -> str:
     columns = question.columns
     if asked in ("chi-square", "g"):
         for column in columns:
-            if not column.categorical and not (column.whole and column.declared_categorical is None):
+            if not column.categorical and (column.measured or not column.whole):
                 raise DataError(
                     f"the {asked} test needs categories, but column {column.name!r} holds measurements; "
                     "leave the choice of test to dsep, or name the column with --categorical"

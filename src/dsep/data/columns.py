@@ -28,7 +28,7 @@ class Column:
     values: Array
     missing: Array | None = None
     labelled: bool = False
-    declared_categorical: bool | None = None
+    measured: bool = False  # The caller says that these are numbers, however few their values.
 
     @cached_property
     def present(self) -> Array:
@@ -48,8 +48,8 @@ class Column:
 
     @cached_property
     def categorical(self) -> bool:
-        if self.labelled or self.declared_categorical is not None:
-            return self.labelled or bool(self.declared_categorical)
+        if self.labelled or self.measured:
+            return self.labelled
         most = max(2, min(MAX_NUMBERED_LEVELS, len(self.present) // _ROWS_PER_LEVEL))
         if self.values.dtype.kind != "f" and self.extremes[1] - self.extremes[0] < most:
             return True
@@ -70,6 +70,9 @@ class Column:
         codes = np.full(len(self.values), levels, narrow)
         codes[~self.missing] = known
         return codes, levels
+
+    def as_categories(self) -> Column:
+        return Column(self.name, self.coded[0], self.missing, labelled=True)
 
     def indicators(self, rows: Array | slice) -> Array:
         """A column of zeros and ones for each level on these rows but the first."""

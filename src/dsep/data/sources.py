@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dsep.data.columns import Array, Column, column_of_codes, column_of_numbers
+from dsep.data.columns import Array, Column, column_of_numbers
 from dsep.data.names import Headings
 from dsep.data.numerals import floats
 from dsep.data.spreadsheet import columns_of_spreadsheet
@@ -101,10 +101,7 @@ def _column_or_text(name: Node, values: Any) -> Column | str:
         array = np.where(values.mask, np.array(None), array.astype(object))
     if array.dtype.kind in "biufmM":
         column = column_of_numbers(name, _seconds(array) if array.dtype.kind in "mM" else array)
-        if not declared:
-            return column
-        codes, levels = column.coded
-        return column_of_codes(name, np.where(codes == levels, -1, codes.astype(np.intp)))
+        return column.as_categories() if declared else column
     cells = array.tolist()
     kinds = set(map(type, cells))
     if kinds == {str}:
@@ -132,14 +129,15 @@ def _spelled(value: object) -> str:
 def _settled(column: Column, reading: Reading) -> Column:
     """The column with the caller's choices applied. Numbers that are plainly not data are refused."""
     name = column.name
-    declared = True if name in reading.categorical else False if name in reading.numeric else None
     if column.labelled:
         return column
     gaps = column.missing
     if reading.missing and (coded := np.isin(column.values, floats(list(reading.missing)))).any():
         gaps = coded if gaps is None else gaps | coded
-    column = Column(name, column.values, gaps, declared_categorical=declared)
-    if declared is not None or len(column.present) < _ROWS_TO_JUDGE:
+    column = Column(name, column.values, gaps, measured=name in reading.numeric)
+    if name in reading.categorical:
+        return column.as_categories()
+    if column.measured or len(column.present) < _ROWS_TO_JUDGE:
         return column
     for extreme in set(column.extremes).intersection(_MISSING_CODES):
         rest = column.present[column.present != extreme]

@@ -43,10 +43,12 @@ def reduced(loop: Loop, budget: Budget) -> Any:
             f"undecided: exact algebra on the loop {braced(loop.members, 6)} needs {len(loop.cut):,} "
             f"unknowns, and the limit is {_MAX_CUT}"
         )
-    trips = loop.round_trips(exact_weights(loop), fmpq(0), fmpq(1), budget)
-    return fmpq_mat(
-        [[int(row == column) - entry for column, entry in enumerate(trip)] for row, trip in enumerate(trips)]
-    )
+    size = len(loop.cut)
+    units = [fmpq_mat(1, size) for _ in range(size)]
+    for place, unit in enumerate(units):
+        unit[0, place] = 1
+    trips = loop.round_trips(exact_weights(loop), units, fmpq_mat(1, size), budget)
+    return fmpq_mat([(unit - trip).entries() for unit, trip in zip(units, trips, strict=True)])
 
 
 def solve_loop(
@@ -56,7 +58,7 @@ def solve_loop(
     at_zero = {name: known[name] for name in system.boundary(loop.members)} | dict.fromkeys(loop.members, 0)
     offsets = {name: rational(value_of(system, name, at_zero)) for name in loop.members}
     weights, size, zero = exact_weights(loop), len(loop.cut), fmpq(0)
-    passed = loop.sweep(weights, [zero] * size, offsets, zero)
+    passed = loop.sweep(weights, [zero] * size, offsets, zero, budget)
     equations = [
         [*row, passed[name]] for row, name in zip(reduced(loop, budget).tolist(), loop.cut, strict=True)
     ]
@@ -73,7 +75,7 @@ def solve_loop(
             else fmpq(choice)
             for place in range(size)
         ]
-        values = loop.sweep(weights, at_cut, offsets, zero)
+        values = loop.sweep(weights, at_cut, offsets, zero, budget)
         found.append({name: fraction(values[name]) for name in loop.members})
     return found
 
@@ -136,8 +138,7 @@ def _amplified(loop: Loop, shares: list[dict[Node, Any]], budget: Budget) -> lis
     opposite, zero = Loop(loop.members, loop.cut, loop.rest[::-1], None), fmpq(0)
 
     def sweep(at_cut: list[Any], share: dict[Node, Any]) -> dict[Node, Any]:
-        budget.check(TASK)
-        return opposite.sweep(backward, at_cut, share, zero)
+        return opposite.sweep(backward, at_cut, share, zero, budget)
 
     passes = (sweep([zero] * len(loop.cut), share) for share in shares)
     right = fmpq_mat([[passed[name] for name in loop.cut] for passed in passes]).transpose()

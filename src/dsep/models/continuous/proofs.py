@@ -96,7 +96,7 @@ def _reason(
     if loop.members in proofs.contracting:
         return "a pass round it shrinks every difference"
     if len(loop.cut) == 1:
-        ((gain,),) = loop.round_trips(slopes, ZERO, ONE, budget)
+        (gain,) = loop.round_trips(slopes, [ONE], ZERO, budget)
         # A steep pass meets the diagonal only if it runs over the whole line: x = exp(x) + 1 never does.
         unbounded = bounds[loop.cut[0]].range == Interval()
         if gain.high < 1 - _MARGIN or (unbounded and gain.low > 1 + _MARGIN):
@@ -118,11 +118,12 @@ def _contracts(loop: Loop, slopes: Weights, budget: Budget) -> bool:
         return True
     if len(loop.cut) > _MAX_CUT:
         return False
-    trips = np.array(loop.round_trips(sizes, 0.0, 1.0, budget))
-    try:
-        # A positive vector that the matrix shrinks is a certificate, whatever the rounding in finding it.
-        vector = np.linalg.solve(np.eye(len(trips)) - trips, np.ones(len(trips)))
-    except np.linalg.LinAlgError:
-        return False
+    identity = np.eye(len(loop.cut))
     with np.errstate(all="ignore"):
+        trips = np.array(loop.round_trips(sizes, identity, 0 * identity[0], budget))
+        try:
+            vector = np.linalg.solve(identity - trips, np.ones(len(trips)))
+        except np.linalg.LinAlgError:
+            return False
+        # A positive vector that the matrix shrinks is a certificate, whatever the rounding in finding it.
         return bool(((vector > 0) & (trips @ vector < (1 - _MARGIN) * vector)).all())

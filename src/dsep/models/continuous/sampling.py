@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dsep.budget import Budget
-from dsep.errors import LimitError, ModelError, QueryError
+from dsep.errors import LimitError, ModelError, QueryError, UndecidedError
 from dsep.models.continuous.numeric import draw_noises, held_values
 from dsep.models.continuous.results import short
 from dsep.models.continuous.rows import Solved, solve_rows
@@ -49,7 +49,7 @@ class RealSample(Sample):
 
 def sample(m: Model, n: int, *, seed: int | None = None, budget: Budget | float | None = None) -> RealSample:
     system, allowance = real_system_of(m), Budget.of(budget)
-    random = _generator(n, seed, 8 * (2 * len(m.variables) + len(m.noises) + 8), allowance.memory)
+    random = _generator(n, seed, 8 * (2 * len(m.variables) + len(m.noises) + 8), allowance)
     proofs = analysis_of(m, allowance).proofs
     if proofs.singular:
         not_refuted(m, allowance)
@@ -77,15 +77,15 @@ def sample(m: Model, n: int, *, seed: int | None = None, budget: Budget | float 
     return result
 
 
-def _generator(n: Any, seed: Any, row_bytes: int, memory: int) -> np.random.Generator:
+def _generator(n: Any, seed: Any, row_bytes: int, budget: Budget) -> np.random.Generator:
     """The source of draws, once their number and the seed are checked."""
     if not isinstance(n, Integral) or n < 0:
         raise QueryError(f"the number of draws is a whole number, zero or more, not {n!r}")
-    if int(n) * row_bytes > memory:
-        raise LimitError(
-            f"{n:,} draws do not fit in the budget's {memory // 2**20:,} MB; "
-            "draw fewer at a time, with different seeds"
-        )
+    try:
+        budget.reserve(int(n) * row_bytes, f"drawing {n:,} rows")
+    except UndecidedError as error:
+        reason = str(error).removeprefix("undecided: ")
+        raise LimitError(f"{reason}; draw fewer at a time, with different seeds") from None
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):

@@ -37,12 +37,16 @@ class Loop:
     )  # None unless the members enter with constant factors.
 
     def sweep(
-        self, weights: Weights, at_cut: Iterable[Any], offsets: Mapping[Node, Any], zero: Any
+        self, weights: Weights, at_cut: Iterable[Any], offsets: Mapping[Node, Any], zero: Any, budget: Budget
     ) -> dict[Node, Any]:
-        """One pass round a linear loop: the rest from the values at the cut, then the cut anew."""
+        """One pass round a linear loop: the rest from the values at the cut, then the cut anew.
+
+        The values may be numbers, intervals or vectors.
+        """
         values = dict(zip(self.cut, at_cut, strict=True))
 
         def value(name: Node) -> Any:
+            budget.check("following a loop")
             terms = (weight * values[parent] for parent, weight in weights[name].items())
             return sum(terms, offsets.get(name, zero))
 
@@ -50,14 +54,11 @@ class Loop:
             values[name] = value(name)
         return values | {name: value(name) for name in self.cut}
 
-    def round_trips(self, weights: Weights, zero: Any, one: Any, budget: Budget) -> list[list[Any]]:
-        """The matrix by which one pass moves the values at the cut."""
-        passes: list[list[Any]] = []
-        for name in self.cut:
-            budget.check("following a loop", len(passes), len(self.cut))
-            values = self.sweep(weights, [one if other == name else zero for other in self.cut], {}, zero)
-            passes.append([values[other] for other in self.cut])
-        return [list(row) for row in zip(*passes, strict=True)]
+    def round_trips(self, weights: Weights, units: Iterable[Any], zero: Any, budget: Budget) -> list[Any]:
+        """The rows of the matrix by which one pass moves the values at the cut, given the identity's rows."""
+        budget.reserve(16 * len(self.members) * len(self.cut), "following a loop")
+        values = self.sweep(weights, units, {}, zero, budget)
+        return [values[name] for name in self.cut]
 
 
 class RealSystem(System):
