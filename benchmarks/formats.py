@@ -6,11 +6,13 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-import dsep
 from benchmarks.harness import best_time, duration, peak_memory, random_dag, ratio, table
-from dsep.formats import FORMATS, to_text
+
+import dsep
+from dsep.formats import to_text
 from dsep.formats.frames import from_frame, to_frame
 from dsep.formats.objects import to_networkx
 from dsep.graph.coerce import as_graph
@@ -95,8 +97,8 @@ def reading(folder: Path) -> Iterator[tuple[object, ...]]:
                     path.with_suffix(".link").write_text(json.dumps(linked))
                 assert set(dsep.read(path, format).directed) == edges_in(read(path)) == set(graph.directed)
                 repeats = 50 if size < 100 else 5
-                ours = best_time(lambda: dsep.read(path, format), repeats)  # noqa: B023
-                theirs = best_time(lambda: read(path), repeats, 3 if size > 100_000 else 1)  # noqa: B023
+                ours = best_time(lambda: dsep.read(path, format), repeats)
+                theirs = best_time(lambda: read(path), repeats, 3 if size > 100_000 else 1)
                 yield format, f"{size:,}", duration(ours), name, duration(theirs), ratio(theirs / ours)
 
 
@@ -119,7 +121,7 @@ def real_files() -> Iterator[tuple[object, ...]]:
         (largest_network, "pyAgrum", agrum),
     ):
         assert len(as_graph(dsep.read(path)).directed) == len(as_graph(read(path)).directed)
-        ours, theirs = (best_time(lambda: job(path), 30, 1) for job in (dsep.read, read))  # noqa: B023
+        ours, theirs = (best_time(lambda: job(path), 30, 1) for job in (dsep.read, read))
         yield path.name, duration(ours), name, duration(theirs), ratio(theirs / ours)
 
 
@@ -133,8 +135,8 @@ def writing(folder: Path) -> Iterator[tuple[object, ...]]:
         ("gml", networkx.write_gml),
         ("csv", lambda copy, path: networkx.write_edgelist(copy, path, delimiter=",", data=False)),
     ):
-        ours = best_time(lambda: dsep.write(graph, folder / "ours", format))  # noqa: B023
-        theirs = best_time(lambda: write(copy, folder / "theirs"), seconds=1)  # noqa: B023
+        ours = best_time(lambda: dsep.write(graph, folder / "ours", format))
+        theirs = best_time(lambda: write(copy, folder / "theirs"), seconds=1)
         yield format, duration(ours), duration(theirs), ratio(theirs / ours)
 
 
@@ -143,18 +145,25 @@ def growth() -> Iterator[tuple[object, ...]]:
         jobs = [make_job(graph_of(size)) for size in sizes]
         times = [best_time(job, seconds=0.7) for job in jobs]
         peaks = [peak_memory(job) for job in jobs]
-        return name, duration(times[1]), ratio(times[1] / times[0]), f"{peaks[1] / 1e6:.0f} MB", ratio(peaks[1] / peaks[0])
+        return (
+            name,
+            duration(times[1]),
+            ratio(times[1] / times[0]),
+            f"{peaks[1] / 1e6:.0f} MB",
+            ratio(peaks[1] / peaks[0]),
+        )
 
     def after(prepare, job):
-        return lambda graph: lambda prepared=prepare(graph): job(prepared)
+        return lambda graph: partial(job, prepare(graph))
 
     for name in GRAPH_FORMATS:
-        yield row(f"parse {name}", after(lambda graph: to_text(graph, name), lambda text: dsep.parse(text, name)))  # noqa: B023
+        yield row(
+            f"parse {name}", after(lambda graph: to_text(graph, name), lambda text: dsep.parse(text, name))
+        )
     matrix = after(lambda graph: to_text(graph, "matrix"), lambda text: dsep.parse(text, "matrix"))
     yield row("parse matrix (1,500 nodes)", matrix, (1900, 6000))
     for name in (*GRAPH_FORMATS, "mermaid", "tikz"):
-        assert FORMATS[name].writable
-        yield row(f"to_text {name}", lambda graph: lambda: to_text(graph, name))  # noqa: B023
+        yield row(f"to_text {name}", lambda graph: lambda: to_text(graph, name))
     yield row("to_networkx", lambda graph: lambda: to_networkx(graph))
     yield row("as_graph of networkx", after(to_networkx, as_graph))
     yield row("to_frame", lambda graph: lambda: to_frame(graph))

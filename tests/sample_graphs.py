@@ -1,6 +1,7 @@
-"""Seeded graphs with awkward names, for the tests and the fuzzer of the formats."""
+"""What the tests and the fuzzer of the formats share: graphs with awkward names, and a check of any text."""
 
-from dsep import Graph
+from dsep import Error, Graph
+from dsep.formats import FORMATS, parse, to_text
 from dsep.graph.graph import ROLES
 
 EVERYDAY_NAMES = [
@@ -87,3 +88,18 @@ def random_graph(rng, names, features=()):
         return [(rng.choice(nodes), rng.choice(nodes)) for _ in range(rng.randint(0, most))]
 
     return Graph(pairs(8), bidirected=pairs(3) if "bidirected" in features else (), nodes=nodes, **parts)
+
+
+def check_any_text(text, format):
+    """Any text is refused with one of dsep's errors, or gives a graph that survives being written."""
+    try:
+        graph = parse(text, format)
+        written = to_text(graph, format if FORMATS[format].writable else "json")
+    except Error:
+        return
+    if isinstance(graph, Graph):
+        try:
+            copy = parse(written, format if FORMATS[format].writable else "json")
+        except Error as error:
+            raise AssertionError(f"cannot read back {written!r}") from error
+        assert copy == graph, written

@@ -1,6 +1,7 @@
 """``dsep convert``, and the formats that are only written."""
 
 import io
+import itertools
 import re
 import subprocess
 import sys
@@ -89,7 +90,7 @@ def test_tikz_places_causes_above_effects_or_where_the_file_has_them():
 
 def test_tikz_compiles_and_names_stay_text(program, tmp_path):
     names = [r"\input{x}", "a_b^2", "50% & #1", "$x$", "~<|>", "}", "a--b", "é"]
-    graph = dsep.Graph([*zip(names, names[1:], strict=False), ("}", "}")], bidirected=[names[:2]], latent="é")
+    graph = dsep.Graph([*itertools.pairwise(names), ("}", "}")], bidirected=[names[:2]], latent="é")
     dsep.write(graph, tmp_path / "graph.tex")
     page = r"\documentclass{article}\usepackage{tikz}\begin{document}\input{graph}\end{document}"
     (tmp_path / "page.tex").write_text(page)

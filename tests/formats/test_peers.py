@@ -74,7 +74,8 @@ def test_r_dagitty_opens_both_styles(program, tmp_path):
     for number, (_, text) in enumerate(samples):
         (tmp_path / f"{number}.in").write_text(text, encoding="utf-8")
     script = """for (f in Sys.glob("*.in"))
-        writeLines(as.character(dagitty::dagitty(paste(readLines(f), collapse="\\n"))), sub("in$", "dagitty", f))"""
+        writeLines(as.character(dagitty::dagitty(paste(readLines(f), collapse="\\n"))),
+                   sub("in$", "dagitty", f))"""
     (tmp_path / "open.R").write_text(script)
     subprocess.run(
         [program("Rscript"), "open.R"], cwd=tmp_path, check=True, env=os.environ | {"LC_ALL": "C.UTF-8"}
@@ -184,7 +185,7 @@ def test_networks_keep_their_tables(peer, tmp_path):
 @pytest.mark.parametrize("layout", ["edges", "matrix", "matrix-transposed"])
 def test_frames_round_trip(peer, backend, layout):
     peer(backend)
-    names = [EVERYDAY_NAMES + ["source", "target"]] + [list(range(9))] * (
+    names = [[*EVERYDAY_NAMES, "source", "target"]] + [list(range(9))] * (
         backend == "pandas" or layout == "edges"
     )
     for graph, _ in (sample for pool in names for sample in graphs(40, pool, ())):
@@ -227,7 +228,7 @@ def test_frames_and_files_of_networkx_and_pandas(peer):
 
 
 def test_what_is_no_graph_or_not_installed():
-    with pytest.raises(dsep.GraphError, match="not str; for text, use dsep.parse"):
+    with pytest.raises(dsep.GraphError, match=r"not str; for text, use dsep\.parse"):
         as_graph("a -> b")
     with pytest.raises(dsep.GraphError, match="data frame"):
         from_frame([1])

@@ -1,5 +1,6 @@
 """Whatever dsep writes, it reads back the same, or it refuses to write."""
 
+import itertools
 import pickle
 import random
 
@@ -10,7 +11,7 @@ from dsep import Graph
 from dsep.formats import FORMATS, format_of_text, parse, to_text
 from dsep.formats.losses import HARMLESS
 from dsep.formats.registry import FEATURES
-from sample_graphs import EVERYDAY_NAMES, HOSTILE_NAMES, random_graph
+from sample_graphs import EVERYDAY_NAMES, HOSTILE_NAMES, check_any_text, random_graph
 
 BOTH_WAYS = [
     entry for entry in FORMATS.values() if entry.readable and entry.writable and not entry.needs_model
@@ -20,9 +21,7 @@ each_format = pytest.mark.parametrize("entry", BOTH_WAYS, ids=lambda entry: entr
 
 def is_too_much_for_the_old_style(graph):
     pairs = [frozenset(edge) for edge in (*graph.directed, *graph.bidirected)]
-    return bool(graph.bidirected) and (
-        len(set(pairs)) < len(pairs) or any(a == b for a, b in graph.bidirected)
-    )
+    return len(set(pairs)) < len(pairs) or any(left == right for left, right in graph.bidirected)
 
 
 @each_format
@@ -86,7 +85,9 @@ def test_names_that_print_alike_are_not_merged(entry):
 @each_format
 def test_windows_and_old_mac_files(entry):
     for seed in range(20):
-        graph = random_graph(random.Random(seed), EVERYDAY_NAMES, entry.keeps - {"bidirected"})
+        graph = random_graph(random.Random(seed), EVERYDAY_NAMES, entry.keeps)
+        if entry.name == "dagitty-old" and is_too_much_for_the_old_style(graph):
+            continue
         text = to_text(graph, entry.name)
         for end in ("\r\n", "\r", "\n\n", "  \n"):
             assert parse("\ufeff\n" + text.replace("\n", end), entry.name) == graph
@@ -102,9 +103,54 @@ def test_a_file_cut_short_anywhere_gives_its_line(name):
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
+@each_format
+def test_damaged_files_give_no_other_exception(entry):
+    rng = random.Random(0)
+    text = to_text(parse('"a b" [exposure, pos="1,2"] "a b" -> y <- 007; y -> z; alone'), entry.name)
+    for _ in range(600):
+        damaged = text
+        for _ in range(rng.randint(1, 4)):
+            start, other = rng.randrange(len(text)), rng.randrange(len(text))
+            patch = rng.choice([text[other : other + rng.randint(0, 12)], rng.choice('"\\[]{}<>,;#&\n\t01-')])
+            damaged = damaged[:start] + patch + damaged[start + rng.randint(0, 6) :]
+        check_any_text(damaged, entry.name)
+
+
+@pytest.mark.parametrize("format", ["dagitty", "dot"])
+def test_the_shortcut_for_plain_edges_changes_nothing(format):
+    pieces = [
+        "a -> b",
+        '"c d" -> a',
+        "b -> c",
+        " -> d",
+        " [dir=both]",
+        "\n",
+        "\n",
+        ";",
+        " ",
+        "{",
+        "}",
+        "e",
+        ":p",
+    ]
+    pieces += ["edge [dir=back]", "node [latent]", "c -> subgraph\n", "// x\n"]
+
+    def outcome(text):
+        try:
+            graph = parse(text, format)
+        except dsep.ParseError as error:
+            return error.line
+        return graph, graph.nodes
+
+    for seed in range(3000):
+        rng = random.Random(seed)
+        text = f"{rng.choice(['', 'strict '])}digraph {{{''.join(rng.choices(pieces, k=6))}}}"
+        assert outcome(text) == outcome(text.replace("-> ", "->\t")), text
+
+
 def test_json_keeps_the_types_of_names():
     names = [1, 2.5, None, False, "1", ("x", 0), ((1, 2), ()), frozenset({"a", ("b",)}), "\ud800"]
-    graph = Graph(zip(names, names[1:], strict=False), latent=[("x", 0)], positions={1: (0.1, -2)})
+    graph = Graph(itertools.pairwise(names), latent=[("x", 0)], positions={1: (0.1, -2)})
     copy = parse(to_text(graph, "json").encode().decode(), "json")
     assert (copy, copy.positions) == (graph, graph.positions)
     assert list(map(type, copy.nodes)) == list(map(type, names))

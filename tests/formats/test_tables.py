@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 
 import pytest
 
@@ -171,7 +172,7 @@ def test_a_long_list_reads_alike_in_bulk_and_row_by_row(oddity):
 @pytest.mark.parametrize("format", ["csv", "tsv", "matrix"])
 def test_no_cell_is_a_formula(format):
     names = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "'=1", "a;=1", "a,=1", '=HYPERLINK("x")']
-    graph = Graph(zip(names, names[1:], strict=False))
+    graph = Graph(itertools.pairwise(names))
     text = to_text(graph, format)
     for row in csv.reader(io.StringIO(text, newline=""), delimiter="\t" if format == "tsv" else ","):
         assert not any(cell.startswith(tuple("=+-@\t\r")) for cell in row)

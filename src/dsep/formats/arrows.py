@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from itertools import repeat
 from sys import intern
 
 from dsep.errors import MAX_NESTING
@@ -18,6 +20,10 @@ LETTERS = r"""[^\s"'!#$%&()*+,/:;<=>?@\[\\\]^`{|}~→←↔“”‘’–—\x0
 
 # Only the attributes that carry meaning are kept, so that copying defaults takes constant time.
 KEYS = {key: key for key in NODE_KEYS | EDGE_KEYS}
+
+# The statement must end at a semicolon, or before a line that cannot continue it.
+_END = r'([\w.]+|"[^"\\\n]*")'
+_PLAIN_EDGE = re.compile(rf'{_END} *-> *(?!(?i:subgraph)){_END} *(?:;\s*|\n\s*(?=[\w"}}]))')
 
 
 class Scope:
@@ -47,6 +53,8 @@ class ArrowParser:
         tokens, scope = self.tokens, Scope()
         outer: list[Scope] = []
         while True:
+            if not scope.chain and tokens.kind in ("word", "quoted"):
+                self._plain_edges(scope)
             if (group := self.opened_group(scope)) is not None:
                 if len(outer) + (closer == "}") >= MAX_NESTING:
                     raise too_deep(tokens.line())
@@ -77,6 +85,35 @@ class ArrowParser:
                 scope.chain.append((operand, tokens.advance()))
             else:
                 self._end_statement(operand, scope)
+
+    def _plain_edges(self, scope: Scope) -> None:
+        """Reads a run of statements such as ``a -> b`` without going through tokens. Most files are that."""
+        text, offset = self.tokens.text, self.tokens.start()
+        ends: list[str] = []
+        while statement := _PLAIN_EDGE.match(text, offset):
+            ends += statement.groups()
+            offset = statement.end()
+            if len(ends) > 4096:
+                self._add_plain(ends, scope)
+                ends = []
+        if offset > self.tokens.start():
+            self._add_plain(ends, scope)
+            self.tokens.end = offset
+            self.tokens.advance()
+
+    def _add_plain(self, ends: list[str], scope: Scope) -> None:
+        names = list(map(intern, map(str.strip, ends, repeat('"'))))
+        self._enrol(dict.fromkeys(names), scope)
+        self.join_each(zip(names[::2], names[1::2], strict=True), scope)
+
+    def join_each(self, edges: Iterable[tuple[str, str]], scope: Scope) -> None:
+        """Adds arrows that have no attributes of their own."""
+        arrow = arrow_meant("->", scope.defaults["edge"]) if scope.defaults["edge"] else "->"
+        if arrow == "->":
+            self.draft.edges["directed"] += edges
+        else:
+            for tail, head in edges:
+                self.draft.join(tail, arrow, head)
 
     def opened_group(self, scope: Scope) -> Scope | None:
         """Reads the opening of a group, if one comes next."""
@@ -120,7 +157,7 @@ class ArrowParser:
             self.draft.declare(attributes["kind"])
         return True
 
-    def _enrol(self, names: list[str], scope: Scope) -> None:
+    def _enrol(self, names: Iterable[str], scope: Scope) -> None:
         for name in names:
             scope.members[name] = None
             if name not in self.draft.nodes:

@@ -85,9 +85,6 @@ def to_text(graph: Graph) -> str:
     arrows = set(graph.directed)
     mutual = [edge for edge in graph.directed if edge[0] != edge[1] and edge[::-1] in arrows]
     lines.append("")
-    if mutual and not graph.bidirected and len(names) <= 1000:
-        lines += [" ".join("01"[(tail, head) in arrows] for head in names) for tail in names]
-        return "\n".join(lines) + "\n"
     doubled = [(a, b) for a, b in graph.bidirected if a == b or (a, b) in arrows or (b, a) in arrows]
     for left, right in mutual + doubled:
         raise GraphError(
@@ -101,6 +98,5 @@ def to_text(graph: Graph) -> str:
 
 
 def _encoded(name: str) -> str:
-    return (
-        f"%3{name}" if name in ("0", "1") else quote(name, safe="")
-    )  # Bare, these would look like a matrix.
+    """Percent-encoded. Bare, the names 0 and 1 would look like a matrix."""
+    return f"%3{name}" if name in ("0", "1") else quote(name, safe="")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 from dsep.errors import MAX_FILE_BYTES, Error, FileError, ModelError, ParseError
@@ -12,6 +15,18 @@ from dsep.formats.registry import BY_EXTENSION, FORMATS, Format, format_named
 from dsep.graph.coerce import GraphLike, as_graph, is_model
 
 Loaded = Any  # A Graph, or a Model from a format that holds equations.
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Making a tuple for each edge sets off full garbage collections, which can double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def parse(text: str, format: str = "dagitty") -> Loaded:
@@ -36,7 +51,8 @@ def parse(text: str, format: str = "dagitty") -> Loaded:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ParseError("this is not UTF-8 text (it has a zero byte); save the file as UTF-8", line)
     options = {"layout": entry.name} if entry.module == "table" else {}
-    return entry.function("parse")(text, **options)
+    with _collector_paused():
+        return entry.function("parse")(text, **options)
 
 
 def read(path: FilePath, format: str | None = None) -> Loaded:
@@ -60,11 +76,11 @@ def _parse_as(text: str, format: str | None) -> Loaded:
     guess = format or format_of_text(text)
     loaded = parse(text, guess)
     # Any run of words is valid dagitty: a graph in which everything is separated.
-    if format is None and guess == "dagitty" and not any(sign in text for sign in "{[@"):
-        if not (loaded.directed or loaded.bidirected):
-            raise ParseError(
-                "the text has no arrows, and does not tell the format that it is in; name the format"
-            )
+    is_words = format is None and guess == "dagitty" and not any(sign in text for sign in "{[@")
+    if is_words and not (loaded.directed or loaded.bidirected):
+        raise ParseError(
+            "the text has no arrows, and does not tell the format that it is in; name the format"
+        )
     return loaded
 
 
@@ -106,7 +122,7 @@ def _text(obj: GraphLike, entry: Format, extension: str) -> str:
     if entry.module == "table":
         tabs = entry.name == "tsv" or (entry.name != "csv" and extension in FORMATS["tsv"].extensions)
         options = {"layout": entry.name, "separator": "\t" if tabs else ","}
-    text: str = entry.function("to_text")(
-        obj if "equations" in entry.keeps and is_model(obj) else graph, **options
-    )
+    written = obj if "equations" in entry.keeps and is_model(obj) else graph
+    with _collector_paused():
+        text: str = entry.function("to_text")(written, **options)
     return text

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from dsep.errors import MAX_EDGES
 from dsep.formats.arrows import LETTERS, ArrowParser, Attributes, Scope
 from dsep.formats.names import DANGLING_BACKSLASH, arrows, decimal, spelled
 from dsep.formats.tokens import Tokens, check_edge_count, error_at, token_pattern
 from dsep.graph import Graph
-from dsep.graph.conventions import kind_of, role_attributes
+from dsep.graph.conventions import arrow_meant, kind_of, role_attributes
 from dsep.graph.draft import Draft
 from dsep.graph.numbering import too_many_edges
 
@@ -55,7 +56,7 @@ class _Parser(ArrowParser):
         if tokens.kind != "end":
             raise tokens.expected("the end of the file after the graph's closing '}' (one graph to a file)")
         for (left, arrow, right), attributes in self._merged.items():
-            super().join([left], arrow, [right], attributes, Scope())
+            self.draft.join(left, arrow_meant(arrow, attributes) if attributes else arrow, right)
         return self.finish()
 
     def _accept(self, keyword: str) -> bool:
@@ -120,6 +121,13 @@ class _Parser(ArrowParser):
                     tokens.text, start, f'DOT reads {whole} as a port of {names[-1]}; write "{whole}"'
                 )
         return names
+
+    def join_each(self, edges: Iterable[tuple[str, str]], scope: Scope) -> None:
+        if not self._is_strict:
+            super().join_each(edges, scope)
+            return
+        for tail, head in edges:
+            self._merged.setdefault((tail, "->", head), scope.defaults["edge"])
 
     def join(self, lefts: list[str], arrow: str, rights: list[str], own: Attributes, scope: Scope) -> None:
         if self._is_strict and len(lefts) == 1 and len(rights) == 1:

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from dsep.errors import Error, GraphError, unknown_name
 from dsep.formats.losses import check_nothing_is_lost
-from dsep.formats.names import spelled
+from dsep.formats.names import alone, spelled
 from dsep.formats.objects import library
 from dsep.formats.registry import FORMATS
-from dsep.formats.table.columns import graph_of_columns
+from dsep.formats.table.columns import check_no_hidden_presence, graph_of_columns
 from dsep.formats.table.headers import columns_of, named_ends, numbered_ends, rows_are_causes
 from dsep.formats.table.matrix import graph_of_matrix, weight_in
 from dsep.graph import Graph
@@ -74,7 +74,8 @@ def from_frame(frame: Any, layout: Layout | None = None) -> Graph:
         if len(header) < 2:
             raise GraphError("an edge list needs two columns, such as source and target")
         columns = columns_of(header, *(named_ends(header) or numbered_ends(header) or (0, 1)))
-        return graph_of_columns(dict(enumerate(cells)), columns, header, fault)
+        check_no_hidden_presence(cells, columns, header, fault)
+        return graph_of_columns(cells, columns)
     said = rows_are_causes(header[0] if has_corner else getattr(index, "name", None))
     if has_corner:
         header, labels, cells = header[1:], cells[0], cells[1:]
@@ -109,14 +110,13 @@ def to_frame(graph: GraphLike, layout: Layout = "edges", *, backend: str = "pand
     keeps_types = backend == "pandas" or (layout == "edges" and set(map(type, graph.nodes)) == {int})
     names = dict(zip(graph.nodes, graph.nodes, strict=True)) if keeps_types else spelled(graph, "polars")
     if layout == "edges":
-        joined = {end for edge in graph.directed for end in edge}
-        alone = [name for node, name in names.items() if node not in joined]
+        lone = [names[node] for node in alone(graph)]
         columns = {
-            "source": [names[tail] for tail, _ in graph.directed] + alone,
-            "target": [names[head] for _, head in graph.directed] + [None] * len(alone),
+            "source": [names[tail] for tail, _ in graph.directed] + lone,
+            "target": [names[head] for _, head in graph.directed] + [None] * len(lone),
         }
         # pandas would make floats of whole numbers beside a gap.
-        return package.DataFrame(columns, **({"dtype": object} if alone and backend == "pandas" else {}))
+        return package.DataFrame(columns, **({"dtype": object} if lone and backend == "pandas" else {}))
     import numpy
 
     entries = numpy.zeros((len(names), len(names)), numpy.int8)

@@ -18,7 +18,7 @@ _ENTRY = re.compile(
     rf'{_GAP}(?:([^\W\d]\w*)\b(?=({_GAP}))\2(?:(\[)|"([^"]*)"|([^\s\[\]"]+)|)|(\])|([\s\S])|\Z)'
 )
 _KEY, _OPEN, _STRING, _BARE, _CLOSE, _OTHER = 1, 3, 4, 5, 6, 7
-_START = re.compile(r"(?im)^[^\n#]*?\b(graph)\s*\[")
+_START = re.compile(r"(?im)^(?:[^\n#\"]|\"[^\"\n]*\"){0,500}?\bgraph\s*\[")
 _ENTITY = re.compile(r"&(?:#(\d{1,7})|#[xX]([0-9a-fA-F]{1,6})|(\w+));")
 _DIRECTIONS = {"last": "forward", "first": "back", "both": "both", "none": "none"}
 
@@ -131,12 +131,12 @@ def _edge(record: Record, is_yed: bool) -> Record:
 
 def to_text(graph: Graph) -> str:
     nodes, edges = records(graph, "gml", r"\A\Z")
-    numbers = {name: number for number, name in enumerate(nodes)}
+    numbers = {name: str(number) for number, name in enumerate(nodes)}
     lines = ["directed 1", *([f'kind "{kind}"'] if (kind := kind_of(graph)) else [])]
     for name, attributes in nodes.items():
         if "x" in attributes:
             attributes["graphics"] = {"x": attributes.pop("x"), "y": attributes.pop("y")}
-        lines.append(f"node [ id {numbers[name]} label {_value(name)}{_entries(attributes)} ]")
+        lines.append(f"node [ id {numbers[name]} label {_value(str(name))}{_entries(attributes)} ]")
     for tail, head, attributes in edges:
         lines.append(f"edge [ source {numbers[tail]} target {numbers[head]}{_entries(attributes)} ]")
     return "".join(["graph [\n", *(f"  {line}\n" for line in lines), "]\n"])
@@ -151,4 +151,6 @@ def _value(value: Any) -> str:
         return f"[{_entries(value)} ]"
     if isinstance(value, float):
         return decimal(value)
+    if value.isascii() and value.isidentifier():
+        return f'"{value}"'
     return '"' + re.sub(r'[^ -~]|[&"]', lambda char: f"&#{ord(char[0])};", value) + '"'  # GML is ASCII.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from xml.parsers import expat
 
 from dsep.errors import MAX_NESTING, LimitError, ParseError
@@ -9,9 +10,10 @@ from dsep.formats.labelled import GROUP, KEYS, LabelledGraph, Record, records, y
 from dsep.formats.names import decimal
 from dsep.formats.tokens import check_edge_count, too_deep
 from dsep.graph import Graph
-from dsep.graph.conventions import YES, kind_of, word
+from dsep.graph.conventions import EDGE_KEYS, YES, kind_of, word
 
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+_YED_STYLE = re.compile(r"<y:(?!Arrows|Geometry|Label )\w+(?: [^<>\n]*)?/>")
 _ESCAPES = {ord(char): f"&#{ord(char)};" for char in '&<>"\t\n\r'}
 _NODE_ATTRIBUTES = {
     "observed": "string",
@@ -38,7 +40,8 @@ class _Reader:
         self.graph: Record | None = None
         self._lines_skipped = lines_skipped
         self._prefix = ""
-        self._keys: dict[str, tuple[str, str]] = {}  # By ID: the attribute's name, and what it is for.
+        self._names: dict[str, str] = {}  # The name of each key's attribute.
+        self.is_idle: dict[str, bool] = {}  # Whether a key's attribute means nothing.
         self._defaults: dict[str, Record] = {"node": {}, "edge": {}, "graph": {}}
         # For each open element: its tag, the attributes that its data go to, and whether edges are directed.
         self._open: list[tuple[str, Record, bool]] = []
@@ -73,7 +76,9 @@ class _Reader:
             self.found.add_edge(attributes.get("source"), attributes.get("target"), record, line)
         elif tag == "data":
             key = attributes.get("key", "")
-            self._collect([record], self._keys[key][0] if key in self._keys else key.lower())
+            name = self._names.get(key) or key.lower()
+            if parent != "edge" or name in EDGE_KEYS:
+                self._collect([record], name)
         elif tag == "node" and parent == "graph":
             record = self._defaults["node"].copy()
             self.found.add_node(attributes.get("id"), record, self.parser.CurrentLineNumber)
@@ -100,7 +105,12 @@ class _Reader:
     def _other(self, tag: str, attributes: dict[str, str], parent: str) -> None:
         if tag == "key":
             name = attributes.get("attr.name", attributes.get("id", "")).lower()
-            self._keys[attributes.get("id", "")] = self._last_key = name, attributes.get("for", "all")
+            key, owner = attributes.get("id", ""), attributes.get("for", "all")
+            self._last_key = name, owner
+            self._names[key] = name
+            self.is_idle[key] = self.is_idle.get(key, True) and name not in (
+                EDGE_KEYS if owner == "edge" else KEYS
+            )
         elif tag == "default" and parent == "key":
             name, owner = self._last_key
             self._collect([record for kind, record in self._defaults.items() if owner in (kind, "all")], name)
@@ -139,20 +149,30 @@ class _Reader:
                 record[name] = "".join(self._text).strip()
 
 
+def _without_clutter(text: str, is_idle: dict[str, bool]) -> str:
+    """The text without the one-line elements that mean nothing here, which are most of a drawn graph's."""
+    if "<![CDATA[" in text:
+        return text
+    idle = [re.escape(key) for key in is_idle if is_idle[key]]
+    if 0 < len(idle) < 200 and len(text) > 2**14:
+        text = re.sub(rf'<data key="(?:{"|".join(idle)})">[^<\n]*</data>', "", text)
+    return _YED_STYLE.sub("", text) if "<y:" in text else text
+
+
 def parse(text: str) -> Graph:
     check_edge_count(text, "<edge")
     start = max(text.find("<"), 0)  # XML allows nothing above its first line, not even a blank one.
     lines_skipped = text.count("\n", 0, start)
     reader = _Reader(lines_skipped)
     try:
-        reader.parser.Parse(text[start:], True)
+        body = max(text.find("<graph ", start), start)
+        reader.parser.Parse(text[start:body])
+        reader.parser.Parse(_without_clutter(text[body:], reader.is_idle), True)
     except expat.ExpatError as error:
         cause = expat.ErrorString(error.code)
         if cause == expat.errors.XML_ERROR_NO_ELEMENTS:
             cause = "the text ends before its elements are closed"
-        raise ParseError(
-            f"not well-formed XML: {cause}", error.lineno + lines_skipped, error.offset + 1
-        ) from None
+        raise ParseError(f"not well-formed XML: {cause}", error.lineno + lines_skipped) from None
     except UnicodeEncodeError as error:
         raise ParseError(f"not well-formed XML: {error.reason}") from None
     finally:
@@ -165,7 +185,7 @@ def parse(text: str) -> Graph:
 
 def to_text(graph: Graph) -> str:
     nodes, edges = records(graph, "graphml", _NOT_IN_XML)
-    ids = {name: name.translate(_ESCAPES) for name in nodes}
+    ids = {name: str(name).translate(_ESCAPES) for name in nodes}
     used = {key for attributes in nodes.values() for key in attributes}
     keys = [("node", key, kind) for key, kind in _NODE_ATTRIBUTES.items() if key in used]
     keys += [("edge", "type", "string")] * bool(graph.undirected)

@@ -10,6 +10,7 @@ from dsep.formats.names import spelled
 from dsep.graph import Graph
 from dsep.graph.conventions import EDGE_KEYS, NODE_KEYS, arrow_meant, as_arrows_only
 from dsep.graph.draft import Draft
+from dsep.statements import Node
 
 Record = dict[str, Any]
 
@@ -25,7 +26,7 @@ def yed_arrows(source: str, target: str) -> Record:
 
 
 class LabelledGraph:
-    """Nodes and edges in any order, each with the place where it stands, which ``line_of`` turns into a line."""
+    """Nodes and edges in any order, each with its place in the text, which ``line_of`` makes a line."""
 
     def __init__(self, hint: str, line_of: Callable[[int], int]) -> None:
         self.draft = Draft(hint)
@@ -75,14 +76,12 @@ class LabelledGraph:
         return {identifier: identifier for identifier in self.nodes}
 
 
-def records(graph: Graph, format: str, unfit: str) -> tuple[dict[str, Record], list[tuple[str, str, Record]]]:
-    """The nodes and edges to write, by name, with their attributes."""
-    names = spelled(graph, format, unfit=unfit)
+def records(
+    graph: Graph, format: str, unfit: str
+) -> tuple[dict[Node, Record], list[tuple[Node, Node, Record]]]:
+    """The nodes and edges to write, with their attributes. Each node's name is its ``str``."""
+    spelled(graph, format, unfit=unfit)
     nodes, edges = as_arrows_only(graph)
     for node, (x, y) in graph.positions.items():
         nodes[node] |= {"x": x, "y": y}
-    names |= {node: str(node) for node in nodes if node not in names}
-    return (
-        {names[node]: attributes for node, attributes in nodes.items()},
-        [(names[tail], names[head], attributes) for tail, head, attributes in edges],
-    )
+    return nodes, edges

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from dsep.errors import GraphError
 from dsep.graph import Graph
@@ -24,7 +25,7 @@ def spelled(graph: Graph, format: str, spell: Callable[[str], str] = str, unfit:
             raise GraphError(
                 f"{format} would make one node of {owners[text]!r} and {node!r}; json keeps both"
             )
-        if is_unfit is not None and is_unfit(text):
+        if is_unfit is not None and not text.isidentifier() and is_unfit(text):
             raise GraphError(f"{format} cannot hold the name {text!r}; json can")
     return {node: spell(text) for text, node in owners.items()}
 
@@ -34,6 +35,12 @@ def arrows(graph: Graph) -> Iterator[tuple[Node, str, Node]]:
     for arrow, edges in (("->", graph.directed), ("<->", graph.bidirected), ("--", graph.undirected)):
         for left, right in edges:
             yield left, arrow, right
+
+
+def alone(graph: Graph) -> list[Node]:
+    """The nodes that no arrow touches."""
+    joined = set(chain.from_iterable(graph.directed))
+    return [node for node in graph.nodes if node not in joined]
 
 
 def decimal(value: float) -> str:

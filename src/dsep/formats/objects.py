@@ -64,7 +64,7 @@ def to_networkx(graph: GraphLike) -> Any:
 
 
 def to_pgmpy(source: GraphLike) -> Any:
-    """A pgmpy ``DAG``, ``ADMG``, ``PDAG`` or ``MAG``; for a model of tables, a ``DiscreteBayesianNetwork``."""
+    """A pgmpy ``DAG``, ``ADMG``, ``PDAG`` or ``MAG``; for tables, a ``DiscreteBayesianNetwork``."""
     graph = as_graph(source)
     _check_no_loops(graph, "pgmpy")
     if _has_tables(source):
@@ -90,7 +90,7 @@ def to_pgmpy(source: GraphLike) -> Any:
 def to_pyagrum(source: GraphLike) -> Any:
     """A pyAgrum ``DAG`` with named nodes, or a ``PDAG``; for a model of tables, a ``BayesNet``.
 
-    A graph with latent nodes or bidirected edges becomes a ``CausalModel``, whose latent nodes have no parents.
+    Latent nodes or bidirected edges make it a ``CausalModel``, whose latent nodes have no parents.
     """
     graph = as_graph(source)
     _check_no_loops(graph, "pyAgrum")

@@ -7,14 +7,15 @@ from itertools import chain, islice
 
 from dsep.data.cells import SPACES, Row, find_separator, split_rows
 from dsep.errors import MAX_EDGES, LimitError, ParseError
-from dsep.formats.names import CONTROL, spelled
-from dsep.formats.table.columns import NO_DIRECTION_HINT, RELATIONS, arrow_of
-from dsep.formats.table.headers import is_relation, named_ends, numbered_ends
+from dsep.formats.names import CONTROL, alone, spelled
+from dsep.formats.table.bulk import plain_columns
+from dsep.formats.table.columns import NO_DIRECTION_HINT, RELATIONS, arrow_of, graph_of_columns
+from dsep.formats.table.headers import Columns, is_relation, named_ends, numbered_ends
 from dsep.graph import Graph
 from dsep.graph.draft import Draft
 from dsep.graph.numbering import too_many_edges
 
-_OPENING_ROWS = 50
+_OPENING_ROWS = 24
 
 
 def parse(text: str) -> Graph:
@@ -26,6 +27,10 @@ def parse(text: str) -> Graph:
     rows = (row for row in split_rows(text, separator) if not row.cells[0].startswith("#"))
     opening = list(islice(rows, _OPENING_ROWS))
     opening, order = _below_header(opening)
+    if opening and order in (None, (0, 1, 2)) and "#" not in text:
+        columns = plain_columns(text, opening[0].line, separator, 3)
+        if columns is not None and not any("" in column for column in columns):
+            return graph_of_columns(columns, Columns(0, 2, relations=(1,)))
     draft = Draft(NO_DIRECTION_HINT)
     nodes: dict[str, str] = {}
     enrol, edges = nodes.setdefault, draft.edges["directed"]
@@ -48,10 +53,10 @@ def parse(text: str) -> Graph:
 
 
 def _separator(text: str) -> str:
-    """Tabs if there are any, as Cytoscape has it, and otherwise spaces, unless a spreadsheet saved the file."""
+    """Tabs if there are any, as Cytoscape has it; else spaces, unless a spreadsheet saved the file."""
     if "\t" in text:
         return "\t"
-    found = find_separator(text)
+    found = find_separator(text) if "," in text or ";" in text else SPACES
     lines = [line for line in text[:4096].split("\n") if line.strip()]
     return (
         found if found in ",;" and 2 * sum(line.count(found) > 1 for line in lines) >= len(lines) else SPACES
@@ -102,7 +107,7 @@ def _below_header(rows: list[Row]) -> tuple[list[Row], tuple[int, int, int] | No
             break
     triples = [row.cells for row in rows if len(row.cells) > 2]
     if triples and all(cells[2] in RELATIONS and cells[1] not in RELATIONS for cells in triples):
-        message = "the relation stands last, and SIF has it in the middle; to read an edge list, name the format edges"
+        message = "the relation stands last, not in the middle; for an edge list, name the format edges"
         raise ParseError(message, rows[0].line)
     return rows, None
 
@@ -110,9 +115,6 @@ def _below_header(rows: list[Row]) -> tuple[list[Row], tuple[int, int, int] | No
 def to_text(graph: Graph) -> str:
     names = spelled(graph, "sif", unfit=rf'{CONTROL}|\A(?:[\s"#\ufeff]|```|\Z)|\s\Z')
     lines = [f"{names[tail]}\tcauses\t{names[head]}" for tail, head in graph.directed]
-    joined = set(chain.from_iterable(graph.directed))
     # The tab says that the spaces are part of the name.
-    lines += [
-        name + "\t" * any(map(name.__contains__, " ,;")) for node, name in names.items() if node not in joined
-    ]
+    lines += [names[node] + "\t" * any(sign in names[node] for sign in " ,;") for node in alone(graph)]
     return "\n".join(lines or ["# no nodes"]) + "\n"

@@ -1,4 +1,4 @@
-"""The text in which Tetrad and causal-learn print a graph. Their ``---`` is the undirected edge of a CPDAG."""
+"""The text in which Tetrad and causal-learn print a graph. Their ``---`` is an edge of a CPDAG."""
 
 from __future__ import annotations
 
@@ -45,16 +45,16 @@ def _read_nodes(draft: Draft, listed: str) -> None:
 
 
 def _read_edges(draft: Draft, lines: list[str], first_line: int) -> None:
-    known = draft.nodes
+    known = {name: name for name in draft.nodes}
     in_edges = True
     for number, line in enumerate(lines, first_line):
         words = line.split()
         if not words or words[0].startswith("```"):
             continue
-        if len(words) == 4 and words[2] in ARROW_WORDS and words[1] in known and words[3] in known:
-            if words[0][-1] == "." and words[0][:-1].isdigit():
-                draft.join(words[1], ARROW_WORDS[words[2]], words[3])
-                continue
+        is_plain = len(words) == 4 and words[0][-1] == "." and words[0][:-1].isdigit()
+        if is_plain and words[2] in ARROW_WORDS and words[1] in known and words[3] in known:
+            draft.join(known[words[1]], ARROW_WORDS[words[2]], known[words[3]])
+            continue
         line = line.strip()
         if _NODES.match(line):
             raise ParseError("a second graph starts here; keep one to a file", number)
@@ -63,7 +63,7 @@ def _read_edges(draft: Draft, lines: list[str], first_line: int) -> None:
         ):
             left, right = _node(draft, edge[1], number), _node(draft, edge[3], number)
             draft.join(left, ARROW_WORDS[edge[2]], right)
-        elif _SECTION.fullmatch(line):
+        elif _SECTION.fullmatch(line[:300]):
             in_edges = False
         elif not in_edges:
             if line.lower().startswith("kind:"):

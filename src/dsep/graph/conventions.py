@@ -43,16 +43,15 @@ def word(value: object) -> str:
 
 def roles_in(attributes: Attributes) -> Iterator[str]:
     """The roles that a node's attributes give it."""
+    is_cytoscape = "suid" in attributes or "SUID" in attributes  # Its "selected" is a state of the screen.
     for key in NODE_KEYS.intersection(attributes):
         value = word(attributes[key])
         if key in ("role", "roles"):
             yield from (_ROLE_WORDS[name] for name in re.findall(r"\w+", value) if name in _ROLE_WORDS)
         elif key == "observed" and value in NO:
             yield "latent"
-        elif key in _ROLE_WORDS and value in YES:
-            # Cytoscape, which gives each node a SUID, records what was selected on the screen.
-            if key != "selected" or not ("suid" in attributes or "SUID" in attributes):
-                yield _ROLE_WORDS[key]
+        elif key in _ROLE_WORDS and value in YES and not (key == "selected" and is_cytoscape):
+            yield _ROLE_WORDS[key]
 
 
 def role_attributes(graph: Graph) -> dict[Node, dict[str, Any]]:

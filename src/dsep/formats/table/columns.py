@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -35,16 +35,9 @@ def number_in(cell: object) -> float | None:
         return {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}.get(text)
 
 
-def graph_of_columns(
-    cells: Mapping[int, Sequence[Any]],
-    columns: Columns,
-    header: Sequence[object] | None,
-    fault: Callable[[int, str], Error],
-) -> Graph:
-    """``cells`` has each column by its place, with "" for an empty cell. ``fault`` makes a row's error."""
+def graph_of_columns(cells: Sequence[Sequence[Any]], columns: Columns) -> Graph:
+    """``cells`` holds the columns, with "" for an empty cell."""
     sources, targets = cells[columns.source], cells[columns.target]
-    if header is not None and columns.presence is None:
-        _check_no_hidden_presence(cells, columns, header, fault)
     absent = set()
     if columns.presence is not None:
         absent = {value for value in set(cells[columns.presence]) if number_in(value) == 0}
@@ -72,15 +65,17 @@ def graph_of_columns(
     return draft.finish()
 
 
-def _check_no_hidden_presence(
-    cells: Mapping[int, Sequence[Any]],
+def check_no_hidden_presence(
+    cells: Sequence[Sequence[Any]],
     columns: Columns,
     header: Sequence[object],
     fault: Callable[[int, str], Error],
 ) -> None:
     """Refuses a lone extra column of zeros and ones whose heading does not tell what they mean."""
-    extra = [place for place in cells if place not in columns[:2] and not is_understood(header[place])]
-    if len(extra) == 1:
+    extra = [
+        place for place in range(len(cells)) if place not in columns[:2] and not is_understood(header[place])
+    ]
+    if len(extra) == 1 and columns.presence is None:
         values = {value: word(value) for value in set(cells[extra[0]])}
         if (YES | NO).issuperset(values.values()) and not NO.isdisjoint(values.values()):
             row = next(row for row, value in enumerate(cells[extra[0]]) if values[value] in NO)

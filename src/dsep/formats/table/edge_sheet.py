@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 from dsep.data.cells import SPACES
 from dsep.errors import Error, ParseError
-from dsep.formats.table.columns import RELATIONS, graph_of_columns, number_in
+from dsep.formats.table.bulk import Cells
+from dsep.formats.table.columns import RELATIONS, check_no_hidden_presence, graph_of_columns, number_in
 from dsep.formats.table.headers import (
     Columns,
     columns_of,
@@ -21,8 +22,6 @@ from dsep.formats.table.sheet import Sheet, filled
 from dsep.graph import Graph
 from dsep.graph.conventions import ARROW_WORDS
 
-Cells = list[list[str]]  # By column.
-
 
 def read_edges(sheet: Sheet) -> Graph:
     first_line, first = sheet.opening[0]
@@ -30,32 +29,34 @@ def read_edges(sheet: Sheet) -> Graph:
     sheet.drop(1)
     cells = sheet.columns(len(first))
     columns = _named_columns(first, cells, first_line)
-    header = None if columns is None else first
+    has_header = columns is not None
 
     def fault(row: int, message: str) -> Error:
-        row -= header is None
+        row -= not has_header
         return ParseError(message, sheet.line_of(row, len(first)) if row >= 0 else first_line)
 
     if columns is None:
         for column, cell in zip(cells, first, strict=True):
             column.insert(0, cell)
         columns = _unnamed_columns(cells, sheet.separator == SPACES, first_line)
-        for line, title in sheet.titles:
+        if sheet.lone_title is not None:
+            line, title = sheet.lone_title
             if len(title) > 1 and " " not in title[0] and not any(title[0] in column for column in cells):
                 raise _unclear(title[0], "a node with no edges", line)
     else:
         _blank_repeated_headers(cells[columns.source], cells[columns.target], first, columns)
-    if "#" in sheet.text and re.search(r"\n[ \t]*#", sheet.text):
+        check_no_hidden_presence(cells, columns, first, fault)
+    if "#" in sheet.text and re.search(r"(?m)^[ \t]*#", sheet.text):
         names = {*cells[columns.source], *cells[columns.target]} - {""}
         for row, name in enumerate(cells[0]):
             if name.startswith("#") and name.lstrip("# ") in names:
                 raise fault(
                     row, f"cannot tell whether {name!r} is a name or a comment; quote it or remove it"
                 )
-    return graph_of_columns(dict(enumerate(cells)), columns, header, fault)
+    return graph_of_columns(cells, columns)
 
 
-def _to_full_width(first: list[str], body: Cells) -> list[str]:
+def _to_full_width(first: list[str], body: list[list[str]]) -> list[str]:
     if not named_ends(first):
         return first + [""] * (max(map(filled, [first, *body])) - len(first))
     if (
@@ -146,8 +147,8 @@ def _unnamed_columns(cells: Cells, may_be_prose: bool, line: int) -> Columns:
     holds_names = not third.isdisjoint(middle) or not third.isdisjoint(cells[0])
     if (holds_names or may_be_prose or "" in cells[2]) and not RELATIONS.issuperset(map(str.lower, third)):
         raise ParseError(
-            f"cannot tell which of the {len(cells)} columns hold the edges; add a header that says source and "
-            "target, and start a title with #",
+            f"cannot tell which of the {len(cells)} columns hold the edges; add a header that says "
+            "source and target, and start a title with #",
             line,
         )
     return Columns(0, 1, relations=(2,))

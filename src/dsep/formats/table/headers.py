@@ -18,6 +18,7 @@ _TARGET = _set("target tgt trg dst dest destination to effect child head downstr
 _TARGET |= _set("response end receiver successor")
 _SOURCE |= {f"{word}s" for word in _SOURCE}
 _TARGET |= {f"{word}s" for word in _TARGET} | {"children"}
+_PLAIN_TARGET = _TARGET - {"effect", "effects"}
 # What a node may be called, without saying which end of the edge it is.
 _NOUNS = _set("node vertex variable var gene protein factor entity participant interactor feature item")
 _NOUNS |= _set("name id symbol genesymbol label column col transcription")
@@ -26,6 +27,7 @@ _PRESENCE |= _set("adjacency adjacent coefficient coef beta strength")
 _RELATION = _set("type interaction relation relationship edge edges e arrow mark kind direction dependency")
 _RELATION |= _set("sign effect mode regulation op")
 _OTHER = _set("lag time delay p pvalue pval q fdr index sign mode type stimulation inhibition year pmid rank")
+_WORD, _HUMP = re.compile(r"[^\W\d_]+|\d+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FILLERS = _set("is has of")
 
 
@@ -45,8 +47,8 @@ def words_in(cell: object) -> list[str]:
     >>> words_in("FromNodeId"), words_in("# source_gene"), words_in("Gene1")
     (['from', 'node', 'id'], ['source', 'gene'], ['gene', '1'])
     """
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(cell)[:100])
-    return re.findall(r"[^\W\d_]+|\d+", spaced.lower())
+    text = str(cell)[:100]
+    return _WORD.findall(text if text.islower() else _HUMP.sub(" ", text).lower())
 
 
 def _named_end(headings: list[list[str]], names: frozenset[str]) -> int | None:
@@ -54,7 +56,7 @@ def _named_end(headings: list[list[str]], names: frozenset[str]) -> int | None:
     matches = [
         (len(words), place)
         for place, words in enumerate(headings)
-        if names.intersection(words) and (names | _NOUNS).issuperset(words)
+        if not names.isdisjoint(words) and all(word in names or word in _NOUNS for word in words)
     ]
     return min(matches)[1] if matches else None
 
@@ -66,9 +68,11 @@ def named_ends(header: Sequence[object]) -> tuple[int, int] | None:
     ((2, 1), (1, 0), None)
     """
     headings = list(map(words_in, header))
+    if not any(word in _SOURCE or word in _TARGET for words in headings for word in words):
+        return None
     source = _named_end(headings, _SOURCE)
     # Beside a plain noun or another target, "effect" is the sign of the edge.
-    target = _named_end(headings, _TARGET - {"effect"})
+    target = _named_end(headings, _PLAIN_TARGET)
     nouns = [place for place, words in enumerate(headings) if words and _NOUNS.issuperset(words)]
     nouns = [place for place in nouns if headings[place] not in (["id"], ["label"])]
     if target is None and (source is None or not nouns or headings[source][0] == "cause"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, repeat
@@ -30,8 +31,9 @@ def graph_of_matrix(
     rows_are_causes: bool | None,
     fault: Callable[[int, str], Error],
 ) -> Graph:
-    """``rows`` has each row's label, or None, and cells. ``fault`` makes the error for a row, or for -1, the header.
+    """``rows`` has each row's label, or None, and its cells, which may be one string of zeros and ones.
 
+    ``fault`` makes the error for a row, or for the header, which is row -1.
     Rows are causes unless ``rows_are_causes`` is False. If it is None, nobody has said that the matrix
     has a direction at all, and a symmetric one is refused.
     """
@@ -49,18 +51,13 @@ def graph_of_matrix(
             raise fault(
                 row, f"expected {counted(len(names), 'number')}, one for each column, not {len(cells)}"
             )
-        if len(is_edge) > 2**16:
-            is_edge.clear()
-        for cell in sorted(set(cells) - is_edge.keys(), key=str):
-            weight = weight_in(cell)
-            if weight is not None:
-                is_edge[cell] = weight != 0
-            elif cells.count(cell) == 1 and cells[row] is cell and str(cell).lower() in ("na", "nan"):
-                continue  # An undefined diagonal.
-            else:
-                raise fault(row, f"expected a number under {names[cells.index(cell)]!r}, but found {cell!r}")
         labels.append(row_label)
-        marked.append(list(compress(names, map(is_edge.get, cells))))
+        if isinstance(cells, str):
+            marked.append([names[one.start()] for one in re.finditer("1", cells)])
+        else:
+            if (column := _learn(is_edge, cells, row)) is not None:
+                raise fault(row, f"expected a number under {names[column]!r}, but found {cells[column]!r}")
+            marked.append(list(compress(names, map(is_edge.get, cells))))
         edges += len(marked[-1])
         if edges > MAX_EDGES:
             raise too_many_edges()
@@ -74,6 +71,18 @@ def graph_of_matrix(
         for name, others in by_row.items()
     )
     return Graph((pair for group in pairs for pair in group), nodes=names)
+
+
+def _learn(is_edge: dict[Any, bool], cells: Sequence[Any], row: int) -> int | None:
+    """Records which of a row's values are edges. Returns the column of the first that is no number."""
+    if len(is_edge) > 2**16:
+        is_edge.clear()
+    weights = {cell: weight_in(cell) for cell in set(cells) - is_edge.keys()}
+    is_edge |= {cell: weight != 0 for cell, weight in weights.items() if weight is not None}
+    for column, cell in enumerate(cells) if None in weights.values() else ():
+        if cell not in is_edge and not (column == row and str(cell).lower() in ("na", "nan")):
+            return column
+    return None
 
 
 def _not_square(names: Sequence[Node], rows: str) -> str:

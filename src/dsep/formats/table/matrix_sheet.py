@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, zip_longest
 
+from dsep.data.cells import lines_of
 from dsep.errors import Error, ParseError
+from dsep.formats.spreadsheet import restore
+from dsep.formats.table.bulk import offset_of_line
 from dsep.formats.table.headers import is_numbering, is_standard, named_ends, rows_are_causes
 from dsep.formats.table.matrix import graph_of_matrix, weight_in
 from dsep.formats.table.sheet import Sheet, filled
@@ -33,6 +36,8 @@ def is_matrix(sheet: Sheet) -> bool:
     first = first[: filled(first)]
     if rows_are_causes(first[0]) is not None:
         return True
+    if len(first) > 1 and is_standard(first, 0, 1):
+        return False
     columns = list(zip_longest(*(cells[:_SAMPLED_COLUMNS] for cells in body), fillvalue=""))
     # A stray word is a fault in the matrix, and makes no edge list of it.
     if not body or any(2 * sum(map(_is_number, column)) <= len(column) for column in columns[1:]):
@@ -84,8 +89,30 @@ def read_matrix(sheet: Sheet, is_transposed: bool) -> Graph:
         place = row + has_header
         return ParseError(message, next(islice(sheet.rows(), place, None)).line if place > 0 else first_line)
 
-    rows = (
-        (cells[0] if has_labels else None, cells[has_labels : max(filled(cells), has_labels + len(names))])
-        for _, cells in islice(sheet.rows(), has_header, None)
-    )
+    rows = _labelled_rows(sheet, has_header, has_labels, len(names))
     return graph_of_matrix(names, rows, False if is_transposed and said is None else said, fault)
+
+
+def _labelled_rows(
+    sheet: Sheet, skip: int, has_labels: bool, size: int
+) -> Iterator[tuple[str | None, Sequence[str]]]:
+    """Each row's label and cells. Rows of just zeros and ones come as strings, which is far faster."""
+    done = skip
+    if len(sheet.opening) > skip and sheet.text.count("\r") == sheet.text.count("\r\n"):
+        gaps = sheet.separator * (size - 1)
+        for line in lines_of(sheet.text, offset_of_line(sheet.text, sheet.opening[skip].line)):
+            name, _, rest = line.partition(sheet.separator) if has_labels else ("", "", line)
+            rest = rest.rstrip("\r\n")
+            if (
+                rest[1::2] != gaps
+                or len(digits := rest[::2]) != size
+                or digits.count("0") + digits.count("1") != size
+                or '"' in name
+            ):
+                break
+            yield restore(name.strip()) if has_labels else None, digits
+            done += 1
+        else:
+            return
+    for _, cells in islice(sheet.rows(), done, None):
+        yield cells[0] if has_labels else None, cells[has_labels : max(filled(cells), has_labels + size)]

@@ -1,22 +1,22 @@
-"""Spreadsheet text as a table: the rows below its title and comments, and whole columns in bulk."""
+"""Spreadsheet text as a table: the rows below its title and comments."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile, islice, repeat
+from itertools import dropwhile, islice
 
 from dsep.data.cells import SPACES, Row, find_separator, split_rows
 from dsep.errors import ParseError
 from dsep.formats.spreadsheet import restore
-from dsep.formats.table.headers import named_ends, numbered_ends, rows_are_causes
+from dsep.formats.table.bulk import Cells, columns_of_rows, plain_columns
+from dsep.formats.table.headers import is_standard, named_ends, numbered_ends, rows_are_causes
 
-_OPENING_ROWS = 60
-_CHUNK_CHARACTERS = 2**18
-_MOST_TITLE_ROWS = 20
+_OPENING_ROWS = 24
+_MOST_TITLE_ROWS = 12
 # The attributes that networkx puts after each edge, and the rule under the header of a Markdown table.
 _DECORATION = re.compile(r"(?m) \{(?:'\w+': [^\n{]*)?\}(?=\r?$)|^\|[-:| ]+(?=\r?$)")
-_COMMENT_LINES = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*")
+_COMMENT_LINES = re.compile(r"(?:[ \t]*(?:[#%].*)?\n){0,1000}")
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -27,33 +27,39 @@ def filled(cells: Sequence[str]) -> int:
 class Sheet:
     """``opening`` holds the first rows of the table, from which its layout is worked out.
 
-    ``titles`` holds the last row of one cell above them, if there is one.
+    ``lone_title`` is the last row of one cell above them, if there is one.
     """
 
     def __init__(self, text: str, prefer_tabs: bool) -> None:
         if "}" in text or "|-" in text or "| -" in text:
             text = _DECORATION.sub("", text)
-        comments = _COMMENT_LINES.match(text)
-        below = text[comments.end() :] if comments else text
-        sample = below[:4096].strip()
-        has_tabs = prefer_tabs and "\t" in below and 2 * sample.count("\t") >= sample.count("\n")
-        self.separator = "\t" if has_tabs else find_separator(below)
+        self.separator = _separator(text, prefer_tabs)
         self.text = text
         self.first_line = 1
-        self.titles: list[Row] = []
+        self.lone_title: Row | None = None
+        comments: list[Row] = []
         rows = self.rows()
         for row in rows:
             if row.cells[0].startswith(("#", "%")) and (
                 self.separator == SPACES or not named_ends(row.cells)
             ):
-                continue
-            if filled(row.cells) > 1:
-                self.opening = [row, *islice(rows, _OPENING_ROWS)]
+                comments = [*comments[-_OPENING_ROWS:], row]
+            elif filled(row.cells) == 1:
+                self.lone_title, comments = row, []
+            else:
                 break
-            self.titles[:] = [row]
         else:
             raise ParseError("expected rows of two cells or more, such as smoking,cancer", 1)
+        self.opening = [row, *islice(rows, 2 if is_standard(row.cells, 0, 1) else _OPENING_ROWS)]
+        while comments and self._is_like_the_rest(comments[-1].cells):
+            self.opening.insert(0, comments.pop())
         self.drop(_wide_title_rows(self.opening))
+
+    def _is_like_the_rest(self, cells: list[str]) -> bool:
+        """Whether a row that starts like a comment starts with a name, such as "% body fat"."""
+        if self.separator == SPACES or len(cells) != len(self.opening[0].cells) or filled(cells) < 2:
+            return False
+        return any(cells[1] in row.cells for row in self.opening)
 
     def rows(self) -> Iterator[Row]:
         first_line = self.first_line
@@ -94,41 +100,26 @@ class Sheet:
     def line_of(self, row: int, width: int) -> int:
         return next(islice(self.body(width), row, None)).line
 
-    def columns(self, width: int) -> list[list[str]]:
-        """The columns of `body`. Equal cells are one object, which keeps a long list small."""
-        columns: list[list[str]] = [[] for _ in range(width)]
-        pool: dict[str, str] = {}
-        for cells in self._cells_in_bulk(width):
-            if cells is None:
-                columns = [[] for _ in range(width)]
-                continue
-            cells = list(map(pool.setdefault, cells, cells))
-            for place, column in enumerate(columns):
-                column += cells[place::width]
-        return columns
+    def columns(self, width: int) -> Cells:
+        """The columns of `body`."""
+        if width > 8 and width * self.text.count("\n") > 8 * len(self.text) + 2**20:
+            raise ParseError(f"most rows have far fewer than the {width:,} cells above", self.first_line)
+        cells = plain_columns(self.text, self.first_line, self.separator, width) if self.opening else None
+        if cells is None:
+            return columns_of_rows(self.body(width), width)
+        return [list(map(restore, column)) for column in cells] if "'" in self.text else cells
 
-    def _cells_in_bulk(self, width: int) -> Iterator[list[str] | None]:
-        """The cells of `body`, many rows at a time. None means: start again, the text is not plain."""
-        text, separator = self.text, self.separator
-        if "\r" in text and '"' not in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        start = 0
-        for _ in range(self.first_line - 1 if self.opening else 0):
-            start = text.find("\n", start) + 1
-        is_plain = bool(self.opening) and "\r" not in text
-        while is_plain and start < len(text):
-            end = text.find("\n", start + _CHUNK_CHARACTERS) + 1 or len(text)
-            cells = _plain_cells(text[start:end], separator, width)
-            if cells is None:
-                is_plain = False
-            else:
-                yield cells
-            start = end
-        if not is_plain:
-            yield None
-            rows = self.body(width)
-            while cells := [cell for row in islice(rows, 500) for cell in row.cells]:
-                yield cells
+
+def _separator(text: str, prefer_tabs: bool) -> str:
+    comments = _COMMENT_LINES.match(text)
+    below = text[comments.end() :] if comments else text
+    sample = below[:4096].strip()
+    present = [sign for sign in ",\t;| " if sign in sample]
+    if len(present) == 1 and 2 * sample.count(present[0]) > sample.count("\n") and "=" not in sample[:8]:
+        return present[0]
+    if prefer_tabs and "\t" in present and 2 * sample.count("\t") >= sample.count("\n"):
+        return "\t"
+    return find_separator(below)
 
 
 def _wide_title_rows(rows: list[Row]) -> int:
@@ -152,16 +143,3 @@ def _wide_title_rows(rows: list[Row]) -> int:
         )
         return place if place < len(rows) - 1 and (is_set_off or is_prose) else 0
     return 0
-
-
-def _plain_cells(chunk: str, separator: str, width: int) -> list[str] | None:
-    """The cells of lines that have no quotes and all the same width. This is several times faster than csv."""
-    if '"' in chunk or (separator == SPACES and "\t" in chunk):
-        return None
-    lines = list(filter(None, chunk.split("\n")))
-    if set(map(str.count, lines, repeat(separator))) != {width - 1} or separator * (width - 1) in lines:
-        return None
-    cells = list(map(str.strip, separator.join(lines).split(separator)))
-    if separator == SPACES and "" in cells:
-        return None
-    return list(map(restore, cells)) if "'" in chunk else cells

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from itertools import chain
 
 from dsep.errors import MAX_FILE_BYTES, GraphError, LimitError
-from dsep.formats.names import spelled
+from dsep.formats.names import alone, spelled
 from dsep.formats.spreadsheet import neutralize
 from dsep.graph import Graph
 from dsep.statements import Node
 
+_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n#%}]')
 # A row that repeats the header is no edge, so a graph with that very edge gets the next header.
 _HEADERS = (("source", "target"), ("from", "to"), ("Source", "Target"), ("From", "To"))
 
@@ -20,13 +20,12 @@ def to_text(graph: Graph, layout: str, separator: str) -> str:
     names = spelled(graph, layout, _cell, r"\0|\A(?: *\Z| |(?![\t\r\n])\s)|\s\Z")
     if layout.startswith("matrix"):
         return _matrix_text(graph, names, separator, layout == "matrix-transposed")
-    edges = [(names[tail], names[head]) for tail, head in graph.directed]
-    joined = set(chain.from_iterable(edges))
-    header = next((pair for pair in _HEADERS if pair[0] not in joined or pair not in edges), None)
+    lines = [f"{names[tail]}{separator}{names[head]}" for tail, head in graph.directed]
+    header = next((line for line in map(separator.join, _HEADERS) if line not in lines), None)
     if header is None:
         raise GraphError(f"{layout} cannot tell the edge source -> target from its header; json can")
-    alone = [(name, "") for name in names.values() if name not in joined]
-    return "\n".join(map(separator.join, chain([header], edges, alone))) + "\n"
+    lines += [names[node] + separator for node in alone(graph)]
+    return "\n".join([header, *lines, ""])
 
 
 def _matrix_text(graph: Graph, names: dict[Node, str], separator: str, is_transposed: bool) -> str:
@@ -43,5 +42,7 @@ def _matrix_text(graph: Graph, names: dict[Node, str], separator: str, is_transp
 
 def _cell(name: str) -> str:
     """Quoted if it holds any separator, since a spreadsheet may split at another one than ours."""
+    if name.isidentifier():
+        return name
     cell = neutralize(name)
-    return '"' + cell.replace('"', '""') + '"' if re.search(r'[",;|\t\r\n#%}]', cell) else cell
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
