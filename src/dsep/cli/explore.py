@@ -11,7 +11,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from dsep.cli.options import Assume, Format, Given, Json, Source, nodes_named
+from dsep.cli.options import Assume, Format, Given, Json, Source, is_inline, nodes_named
 from dsep.cli.output import say, to_json
 from dsep.cli.question import X, Y
 from dsep.statements import label
@@ -93,7 +93,7 @@ def _opened(source: str, format: str | None) -> tuple[str, str | None, str]:
     if not os.path.exists(source):
         if source.startswith("example:"):
             return example_text(source.removeprefix("example:")), None, ""
-        if any(sign in source for sign in ("->", "<-", " -- ", "{", "[", "\n", "~ ", " = ")):
+        if is_inline(source):
             return source, format, ""
     entry = BY_EXTENSION.get(extensions(source)[0])
     return read_text(source), format or (entry.name if entry else None), os.path.basename(source)

@@ -13,6 +13,7 @@ cdef class Router:
     cdef int size, count, at
     cdef double radius, middle_x, middle_y
     cdef readonly double trouble
+    cdef readonly int strikes
 
     @cython.locals(out=RealView, widest=RealView, link=int, tail=int, head=int, pair=int, node=int)
     cpdef object route(self)

@@ -56,6 +56,7 @@ class Router:
         self.at = 0  # Where the present link's curve starts in `curves`.
         self.ports = _zeros(3 * 2 * self.count)  # The direction in which each leaves, and its slide.
         self.last_port, self.port_before = _nothing(self.size), _nothing(2 * self.count)
+        self.strikes = 0  # Links for which no curve keeps clear of every node.
         self.middle_x = self.middle_y = self.trouble = 0.0
         for node in range(self.size):
             self.middle_x += self.boxes[4 * node] / self.size
@@ -125,6 +126,7 @@ class Router:
             aside = best_first if point == 1 else best_second if point == 2 else 0.0
             self.curves[self.at + 2 * point] = x0 + ux * length * point / 3 + uy * aside
             self.curves[self.at + 2 * point + 1] = y0 + uy * length * point / 3 - ux * aside
+        self.strikes += best_trouble >= 30.0
         self.trouble += best_trouble + abs(best_first - best_second) / 30.0
         self.trouble += max(0.0, abs(best_first + best_second) / 2 - base) / 15.0
         return abs(best_first + best_second) / 2
@@ -287,14 +289,13 @@ class Router:
 
     def _blossom(self, axis: int, r: float, s: float, t: float) -> float:
         """De Casteljau's scheme with a parameter for each level. Equal ones give a point of the curve."""
-        a: float = self.curves[self.at + axis] + r * (
-            self.curves[self.at + axis + 2] - self.curves[self.at + axis]
-        )
-        b: float = self.curves[self.at + axis + 2] + r * (
+        a = self.curves[self.at + axis] + r * (self.curves[self.at + axis + 2] - self.curves[self.at + axis])
+        b = self.curves[self.at + axis + 2] + r * (
             self.curves[self.at + axis + 4] - self.curves[self.at + axis + 2]
         )
         c = self.curves[self.at + axis + 4] + r * (
             self.curves[self.at + axis + 6] - self.curves[self.at + axis + 4]
         )
         a, b = a + s * (b - a), b + s * (c - b)
-        return a + t * (b - a)
+        point: float = a + t * (b - a)
+        return point

@@ -72,13 +72,42 @@ class Diagram:
         return cls(nodes, links, [loop for loop in loops if loop], graph.positions, cut)
 
     def among(self, kept: Collection[Node]) -> Diagram:
-        """The same with only these nodes, and no loops outlined."""
-        old = [number for number, node in enumerate(self.nodes) if node in kept]
-        new = {number: place for place, number in enumerate(old)}
-        links = [(new[a], new[b], mark) for a, b, mark in self.links if a in new and b in new]
-        return Diagram(
-            [self.nodes[number] for number in old], links, cut={new[n] for n in self.cut if n in new}
-        )
+        """The same with only these nodes."""
+        return self._split([0 if node in kept else 1 for node in self.nodes], 2)[0]
+
+    def pieces(self) -> list[Diagram]:
+        """The parts that no link joins."""
+        piece_of = [-1] * len(self.nodes)
+        count = 0
+        for seed in range(len(self.nodes)):
+            if piece_of[seed] < 0:
+                piece_of[seed], queue = count, [seed]
+                for node in queue:
+                    for other in self.neighbours[node]:
+                        if piece_of[other] < 0:
+                            piece_of[other] = count
+                            queue.append(other)
+                count += 1
+        return [self] if count == 1 else self._split(piece_of, count)
+
+    def _split(self, part_of: Sequence[int], count: int) -> list[Diagram]:
+        nodes: list[list[Node]] = [[] for _ in range(count)]
+        links: list[list[Link]] = [[] for _ in range(count)]
+        loops: list[list[list[int]]] = [[] for _ in range(count)]
+        cut: list[set[int]] = [set() for _ in range(count)]
+        new = []
+        for node, part in zip(self.nodes, part_of, strict=True):
+            new.append(len(nodes[part]))
+            nodes[part].append(node)
+        for tail, head, mark in self.links:
+            if part_of[tail] == part_of[head]:
+                links[part_of[tail]].append((new[tail], new[head], mark))
+        for loop in self.loops:
+            for part in {part_of[member] for member in loop}:
+                loops[part].append([new[member] for member in loop if part_of[member] == part])
+        for place in self.cut:
+            cut[part_of[place]].add(new[place])
+        return [Diagram(nodes[n], links[n], loops[n], {}, cut[n]) for n in range(count)]
 
     @cached_property
     def boxes(self) -> list[Box]:

@@ -1,36 +1,34 @@
-"""Boxes in layers, so that arrows flow one way: Graphviz's ``dot``, with a bound on its work."""
+"""Two ways to put boxes in layers. Both give each box's centre across the flow, and its layer."""
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
+from itertools import groupby
+from math import pi, sqrt
+from statistics import fmean
 from threading import Lock
 
 from dsep.draw.extra import need
+from dsep.draw.springs import relaxed
 
 Size = tuple[float, float]  # A box's extent across the flow, and along it.
 Pair = tuple[int, int]
 
-_FULL_EFFORT = 220  # Boxes and edges together.
 _GRAPHVIZ = Lock()  # It keeps its state in global variables.
+_AIR = 11  # The area of a large picture, in areas of its boxes. Links need the rest to get round them.
 
 
-def layered(
+def by_dot(
     sizes: Sequence[Size], arrows: Sequence[Pair], ties: Sequence[Pair], gap: float
 ) -> list[tuple[float, int]]:
-    """Each box's centre across the flow, and its layer. ``ties`` ask only that two boxes be close."""
+    """Graphviz's layers, in which every arrow outside a cycle points onward. ``ties`` have no direction."""
     lines = [f"{box}[width={across / 72:.2f}]" for box, (across, _) in enumerate(sizes)]
-    if len(sizes) + len(arrows) + len(ties) <= _FULL_EFFORT:
-        effort, layers = "", None
-        lines += [f"{tail}->{head}" for tail, head in arrows]
-        lines += [f"{left}->{right}[constraint=false]" for left, right in ties]
-    else:
-        # dot's time grows fast with the layers that edges cross, so it is shown only the shortest.
-        effort, layers = "nslimit=1;mclimit=0.1;remincross=false;", _layers(len(sizes), arrows)
-        for span, tail, head in _shortest(arrows, layers):
-            lines.append(f"{tail}->{head}[minlen={span}]")
+    lines += [f"{tail}->{head}" for tail, head in arrows]
+    lines += [f"{left}->{right}[constraint=false]" for left, right in ties]
     text = (
-        f"digraph{{splines=none;nodesep={gap / 72:.3f};ranksep=0.5;{effort}"
-        f'node[shape=point,height=0.5,label=""];node[shape=box,fixedsize=true];{";".join(lines)}}}'
+        f"digraph{{splines=none;nslimit=12;nodesep={gap / 72:.3f};"
+        f'node[shape=box,fixedsize=true,height=0.5,label=""];{";".join(lines)}}}'
     )
     with _GRAPHVIZ:
         graph = need("pygraphviz").AGraph(string=text)
@@ -38,52 +36,54 @@ def layered(
         graph.close()
     rows = [row.split(None, 4) for row in plain.split(b"\n")[1 : len(sizes) + 1]]
     centres = {int(row[1]): (72 * float(row[2]), float(row[3])) for row in rows}
-    if layers is None:
-        heights = sorted({height for _, height in centres.values()}, reverse=True)
-        layers = [heights.index(centres[box][1]) for box in range(len(sizes))]
-    return [(centres[box][0], layers[box]) for box in range(len(sizes))]
+    heights = sorted({height for _, height in centres.values()}, reverse=True)
+    return [(centres[box][0], heights.index(centres[box][1])) for box in range(len(sizes))]
 
 
-def _layers(count: int, arrows: Sequence[Pair]) -> list[int]:
-    """Layers in which all arrows point onward, but for those that close a cycle."""
-    children: list[list[int]] = [[] for _ in range(count)]
-    entering = [0] * count
-    for tail, head in arrows:
-        children[tail].append(head)
-        entering[head] += 1
-    finished: list[int] = []
-    seen = [False] * count
-    for root in sorted(
-        range(count), key=lambda box: entering[box] - len(children[box]) if entering[box] else -count
-    ):
-        stack = [] if seen[root] else [(root, iter(children[root]))]
-        seen[root] = True
-        while stack:
-            for child in stack[-1][1]:
-                if not seen[child]:
-                    seen[child] = True
-                    stack.append((child, iter(children[child])))
-                    break
-            else:
-                finished.append(stack.pop()[0])
-    turn = {box: place for place, box in enumerate(finished)}
-    onward = [[child for child in children[box] if turn[child] < turn[box]] for box in range(count)]
-    layers = [0] * count
-    for box in reversed(finished):
-        for child in onward[box]:
-            layers[child] = max(layers[child], layers[box] + 1)
-    for box in finished:
-        if len(onward[box]) > entering[box]:
-            layers[box] = min(layers[child] for child in onward[box]) - 1
-    return layers
-
-
-def _shortest(arrows: Sequence[Pair], layers: Sequence[int]) -> list[tuple[int, int, int]]:
-    """Arrows as (layers spanned, upper box, lower box): the shortest, up to a total span."""
-    spans = sorted(
-        (layers[b] - layers[a], a, b) if layers[b] > layers[a] else (layers[a] - layers[b], b, a)
-        for a, b in arrows
-        if layers[a] != layers[b]
+def by_springs(
+    sizes: Sequence[Size], arrows: Sequence[Pair], ties: Sequence[Pair], gap: float
+) -> list[tuple[float, int]]:
+    """For large graphs, whose strict layers are slow to find and too long. Most arrows point onward."""
+    links = [*arrows, *ties]
+    tails, heads = (array("i", [link[end] for link in links]) for end in (0, 1))
+    points = relaxed(len(sizes), tails, heads, len(arrows))
+    xs, ys = _evened(points[::2]), _evened(points[1::2])
+    middle_x, middle_y = fmean(xs), fmean(ys)
+    area = 2 * pi * fmean([(x - middle_x) ** 2 + (y - middle_y) ** 2 for x, y in zip(xs, ys, strict=True)])
+    pitch = fmean([along for _, along in sizes]) + 54
+    scale = max(pitch, sqrt(_AIR * sum(across * along for across, along in sizes) / (area + 1e-9)))
+    wishes = sorted(
+        (round(1.2 * scale * x / pitch), y * scale / 1.2, box)
+        for box, (x, y) in enumerate(zip(xs, ys, strict=True))
     )
-    allowed = 2 * len(layers) + 150
-    return [arrow for arrow in spans if (allowed := allowed - arrow[0]) >= 0]
+    placed = [(0.0, 0)] * len(sizes)
+    for layer, members in groupby(wishes, lambda wish: wish[0]):
+        _, wanted, boxes = zip(*members, strict=True)
+        for box, across in zip(boxes, _packed(wanted, [sizes[box][0] + gap for box in boxes]), strict=True):
+            placed[box] = across, layer
+    return placed
+
+
+def _evened(values: Sequence[float]) -> list[float]:
+    """Part of the way to equal spacing, which opens up a crowded middle and draws in the outliers."""
+    order = sorted(range(len(values)), key=values.__getitem__)
+    low, high = values[order[len(order) // 30]], values[order[-1 - len(order) // 30]]
+    evened = list(values)
+    for rank, place in enumerate(order):
+        evened[place] = 0.4 * values[place] + 0.6 * (low + (high - low) * rank / len(order))
+    return evened
+
+
+def _packed(wanted: Sequence[float], extents: Sequence[float]) -> list[float]:
+    """The centres nearest to those wanted at which none overlap, by pooling adjacent violators."""
+    offsets, reached = [], 0.0
+    pools: list[tuple[float, int]] = []
+    for centre, extent in zip(wanted, extents, strict=True):
+        offsets.append(reached + extent / 2)
+        reached += extent
+        total, count = centre - offsets[-1], 1
+        while pools and pools[-1][0] / pools[-1][1] > total / count:
+            total, count = total + pools[-1][0], count + pools.pop()[1]
+        pools.append((total, count))
+    starts = [total / count for total, count in pools for _ in range(count)]
+    return [start + offset for start, offset in zip(starts, offsets, strict=True)]

@@ -40,7 +40,7 @@ def link_key(mark: str, kind: str, meaning: str) -> Panel:
 @cache
 def _loop_key(blamed: bool) -> Panel:
     meaning = "loop that the verdict depends on" if blamed else "feedback loop"
-    return key(loop_shape([("M9 10h12", 12)], blamed), 30, meaning)
+    return key(loop_shape([("M9 10h12z", 12)], blamed), 30, meaning)
 
 
 def unshown_key() -> Panel:

@@ -17,7 +17,7 @@ from dsep.draw.shapes import Look
 from dsep.errors import LimitError
 from dsep.graph import Graph
 from dsep.separation.moral import MoralGraph
-from dsep.statements import Node, in_order, listing
+from dsep.statements import Node, counted, in_order, listing
 
 _NODES = 25
 _MOST_TIES = 20
@@ -70,7 +70,11 @@ def _shown(moral: MoralGraph, limit: int) -> tuple[Diagram, list[str]]:
     graph = moral.graph
     if fits(graph, limit):
         return Diagram.of(graph), []
-    notes = [f"Not shown: the {len(moral.removed):,} nodes that step 1 removes."] if moral.removed else []
+    notes = (
+        [f"Not shown: the {counted(len(moral.removed), 'node')} that step 1 removes."]
+        if moral.removed
+        else []
+    )
     kept = set(moral.kept)
     ancestral = Graph(
         [edge for edge in graph.directed if kept.issuperset(edge)],

@@ -8,7 +8,7 @@ from dsep.draw.diagram import RADIUS, Point
 from dsep.draw.scene import Scene
 
 # Rim colour, rim width and tint: of any loop, and of one that is the cause of a verdict.
-LOOP_PAINT = {False: ("#9a90bd", 1.1, "#f2f0f9"), True: ("#9a7209", 1.9, "#fdf2d3")}
+LOOP_PAINT = {False: ("#9a90bd", 1.1, "#efecf8"), True: ("#9a7209", 1.9, "#fdf2d3")}
 _PADDING = 9
 _LARGEST_HULL = 40
 
@@ -38,18 +38,22 @@ def loop_region(scene: Scene, members: Sequence[int]) -> list[tuple[str, float]]
         "M{:.1f} {:.1f}C{:.1f} {:.1f} {:.1f} {:.1f} {:.1f} {:.1f}".format(*scene.curves[n][2:10])
         for n in links
     )
-    return [(cores, 2 * RADIUS + 14), (sleeves, 15)]
+    return [(cores, 2 * RADIUS + 14), (sleeves, 13)]
 
 
 def loop_shape(region: Sequence[tuple[str, float]], blamed: bool) -> str:
-    """All rims and then all tints, so that only the rim of the union shows."""
+    """Closed paths get a rim. Sleeves do not, as rims beside every arrow would read as more arrows."""
     rim, rim_width, tint = LOOP_PAINT[blamed]
+    layers = []
+    for path, width in reversed(region):
+        if path.endswith("z"):
+            layers.append((path, width + 2 * rim_width, rim))
+        if path:
+            layers.append((path, width, tint))
     return "".join(
         f'<path d="{path}" fill="{colour if path.endswith("z") else "none"}" stroke="{colour}" '
-        f'stroke-width="{width + extra:g}" stroke-linejoin="round" stroke-linecap="round"/>'
-        for colour, extra in ((rim, 2 * rim_width), (tint, 0))
-        for path, width in region
-        if path
+        f'stroke-width="{width:g}" stroke-linejoin="round" stroke-linecap="round"/>'
+        for path, width, colour in layers
     )
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from math import cos, dist, hypot, pi, sin
 
 from dsep.draw.bends import BOWED, OPPOSED, SINGLE, STRIDE, Router
-from dsep.draw.diagram import RADIUS, Diagram, Point
+from dsep.draw.diagram import RADIUS, Box, Diagram, Point
 
 Curve = Sequence[float]  # The tail's tip, four control points and the head's tip, each as x and y.
 Bounds = tuple[float, float, float, float]  # Left, top, right, bottom.
@@ -16,6 +16,15 @@ Bounds = tuple[float, float, float, float]  # Left, top, right, bottom.
 _ARROWHEADS = {"--": 0, "->": 1, "<->": 2}
 _TURNS = {"->": 0, "<->": 1e9, "--": 2e9}
 _MARGIN = 14  # Room for a loop's outline and for badges.
+
+
+def extent(points: Sequence[Point], boxes: Sequence[Box]) -> Bounds:
+    sides = (
+        (x - wide, y - tall, x + wide, y + tall)
+        for (x, y), (_, wide, tall) in zip(points, boxes, strict=True)
+    )
+    lefts, tops, rights, bottoms = zip(*sides, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 class Scene:
@@ -47,6 +56,7 @@ class Scene:
         router = Router(boxes, RADIUS, packed)
         routed = router.route().tolist()
         self.trouble: float = router.trouble
+        self.strikes: int = router.strikes
         self.curves: list[Curve] = [()] * len(links)
         for turn, number in enumerate(order):
             tail, head, _ = links[number]
@@ -115,11 +125,7 @@ class Scene:
     def bounds(self) -> Bounds:
         if not self.points:
             return 0, 0, 0, 0
-        placed = list(zip(self.points, self.diagram.boxes, strict=True))
-        left = min(x - box.half_width for (x, _), box in placed)
-        right = max(x + box.half_width for (x, _), box in placed)
-        top = min(y - box.half_height for (_, y), box in placed)
-        bottom = max(y + box.half_height for (_, y), box in placed)
+        left, top, right, bottom = extent(self.points, self.diagram.boxes)
         for link, curve in enumerate(self.curves):
             x1, y1, x2, y2 = curve[4:8]
             if not (left < x1 < right and left < x2 < right and top < y1 < bottom and top < y2 < bottom):

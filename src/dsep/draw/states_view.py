@@ -68,7 +68,8 @@ def states_figure(
         for state in trap.intersection(kept):
             marks.add(state, on_path=True)
             marks.steps.update({(state, "->", after): "open" for after in graph.children(state)})
-    diagrams = [Diagram.of(graph, part) for part in _parts(graph, kept)]
+    diagrams = Diagram.of(graph, kept).pieces()
+    diagrams.sort(key=lambda diagram: set(solutions).isdisjoint(diagram.nodes))
     panels = [_panel(diagram, marks, set(solutions), traps) for diagram in diagrams]
 
     first = dict(zip(model.variables, next(iter(names)), strict=True))
@@ -138,21 +139,6 @@ def _nearest(graph: Graph, endings: Sequence[Sequence[Node]], limit: int) -> lis
         queue += [before for before in graph.parents(state) if before not in found]
         found.update(dict.fromkeys(graph.parents(state)))
     return queue[:limit]
-
-
-def _parts(graph: Graph, kept: Sequence[Node]) -> list[list[Node]]:
-    """The connected pieces among the states kept."""
-    left, parts = set(kept), []
-    for seed in kept:
-        if seed in left:
-            left.remove(seed)
-            part = [seed]
-            for state in part:
-                near = left.intersection(graph.parents(state) + graph.children(state))
-                left -= near
-                part += near
-            parts.append(part)
-    return parts
 
 
 def _panel(diagram: Diagram, marks: Marks, solutions: set[Any], traps: Sequence[frozenset[Node]]) -> Panel:

@@ -42,7 +42,7 @@ class _Widths(dict[str, float]):
 _WIDTHS = _Widths({char: ems for ems, chars in _LETTERS_BY_WIDTH.items() for char in chars})
 _WORD = re.compile(r"[^ _/-]*[ _/-]*")
 # Past Latin, Greek, Cyrillic, punctuation and arrows. Converters shape such a run only in a span of its own.
-_OTHER_SCRIPT = re.compile("[\u0530-\u1dff\u2200-\U0010ffff]+(?: +[\u0530-\u1dff]+)*")
+_OTHER_SCRIPT = re.compile("[\u0530-\u1dff\u2213-\U0010ffff]+(?: +[\u0530-\u1dff]+)*")
 
 
 def width(text: str, size: float = SIZE) -> float:
@@ -85,6 +85,8 @@ def written(
     bold: bool = False,
 ) -> str:
     """One line of printable text, centred on the height ``y``."""
+    if not text:
+        return ""
     weight = ' font-weight="bold"' if bold else ""
     return (
         f'<text x="{x:.1f}" y="{y + 0.35 * size:.1f}" font-size="{size:g}" text-anchor="{anchor}" '

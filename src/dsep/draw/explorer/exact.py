@@ -8,19 +8,24 @@ from dsep.budget import Budget
 from dsep.draw.explorer.state import State
 from dsep.errors import Error
 
+_HEADLINES = {True: "Independent.", False: "Dependent.", None: "No exact answer."}
+
 
 def exact_answer(state: State, budget: Budget) -> dict[str, Any] | None:
-    from dsep.models import independent
+    """``meets`` says for each assumption whether the model is in its class, where that was looked into."""
+    from dsep.audit.check import check_model
 
     if not state.is_model:
         return None
+    x, y, given = state.query
     try:
-        exact = independent(state.loaded, *state.query, budget=budget)
-        holds = bool(exact)
+        check = check_model(state.loaded, x, y, given, assume=state.assume, budget=budget)
     except Error as error:
-        return {"independent": None, "headline": "No exact answer.", "remarks": [str(error)]}
+        return {"independent": None, "headline": _HEADLINES[None], "remarks": [str(error)], "meets": {}}
+    remarks = check.about_the_model.replace("Exact answer: ", "", 1).replace("No exact answer: ", "", 1)
     return {
-        "independent": holds,
-        "headline": "Independent." if holds else "Dependent.",
-        "remarks": [str(exact)],
+        "independent": check.independent,
+        "headline": _HEADLINES[check.independent],
+        "remarks": remarks.replace(" _||_ ", " ⊥ ").split("\n"),
+        "meets": {} if check.conditions is None else check.conditions.meets,
     }

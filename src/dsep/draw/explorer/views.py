@@ -8,7 +8,7 @@ from typing import Any
 from dsep.draw.explorer.state import State
 from dsep.draw.figure import TEXT_STYLE
 from dsep.draw.legend import keys_for
-from dsep.draw.marking import node_marks, verdict_marks
+from dsep.draw.marking import node_marks, stops_of, verdict_marks
 from dsep.draw.painter import Marks, Painter
 from dsep.separation.queries import reachable
 from dsep.separation.triples import Path
@@ -97,16 +97,12 @@ def _verdict(verdict: Verdict, painter: Painter) -> dict[str, Any]:
         meaning = (
             "They are d-separated, but feedback can open a blocked path, so independence is not guaranteed."
         )
-    stops = (
-        (verdict.blockers, "observed, in a chain or as a common cause"),
-        (verdict.colliders, "a common effect, not observed and with no observed descendant"),
-    )
     return {
         "separated": verdict.separated,
         "headline": verdict.headline,
         "meaning": meaning,
         "path": verdict.path and path_view(verdict.path, painter),
-        "stops": [(listing(nodes, MOST_NAMES), why) for nodes, why in stops if nodes],
+        "stops": [(listing(nodes, MOST_NAMES), why) for nodes, why in stops_of(verdict)],
         "holds_under": verdict.holds_under,
         "causes": listing([braced(loop, 8) for loop in verdict.loops], 4),
     }

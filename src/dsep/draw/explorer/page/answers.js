@@ -56,6 +56,7 @@ function showVerdict(verdict) {
     verdict.path && pathBlock(verdict.path, true),
     verdict.stops.map(([names, why]) => element("p", { className: "triple inactive" }, "Blocked at ", element("b", {}, names), `: ${why}.`)),
     verdict.separated && !verdict.stops.length && note("No path joins them."),
+    verdict.causes && note(`The assumption matters because of the feedback in ${verdict.causes}.`),
   );
 }
 
@@ -63,19 +64,20 @@ export function listAssumptions(meanings) {
   fill($("assumption-list"), Object.entries(meanings).map(([assume, meaning]) =>
     element("label", { className: "assumption", title: meaning },
       element("input", { type: "radio", name: "assume", value: assume, onchange: () => act("assume", { assume }) }),
-      element("span", {}, assume), element("span", { className: "status" }), element("span", { className: "note" }, meaning))));
+      element("span", {}, assume), element("span", { className: "note" }), element("span", { className: "status" }))));
 }
 
 function showAssumptions(verdict) {
   $("assumptions").hidden = !view.loops;
   for (const label of $("assumption-list").children) {
-    const [input, , status] = label.children;
+    const [input, , met, status] = label.children;
     const holds = verdict?.holds_under.includes(input.value);
     input.checked = input.value === view.assume;
+    if (input.checked) $("meaning").textContent = `Assuming that ${label.title}.`;
+    if (!verdict || !view.model) met.textContent = "";
     status.textContent = !verdict ? "" : holds ? "✓ separated" : "no guarantee";
     status.className = `status ${holds ? "yes" : "no"}`;
   }
-  $("causes").textContent = verdict?.causes ? `The answers differ because of the feedback in ${verdict.causes}.` : "";
 }
 
 const written = (steps) => steps.flatMap(([name, observed, arrow]) => [
@@ -125,6 +127,9 @@ function showExact(exact) {
   const tone = exact.independent === null ? "" : exact.independent ? "yes" : "no";
   fill($("exact"), heading("Exact answer in this model"), element("p", { className: `headline ${tone}` }, exact.headline), exact.remarks.map(note));
   $("exact").classList.remove("stale");
+  for (const { children: [input, , met] } of $("assumption-list").children) {
+    met.textContent = { true: "met by this model", false: "not met" }[exact.meets[input.value]] ?? "";
+  }
 }
 
 for (const field of $("query").querySelectorAll(".field")) {

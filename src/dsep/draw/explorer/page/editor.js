@@ -7,15 +7,19 @@ const PAUSE = 1200; // Milliseconds without a key, after which typing is a new s
 const UNSENT = `unsent ${location.pathname}`;
 const text = $("text");
 let burst = { time: -Infinity };
+let isUnsent = false;
 
 function send() {
   const time = performance.now();
   burst = { time, gesture: time - burst.time < PAUSE ? burst.gesture : newGesture() };
+  isUnsent = true;
   act("type", { content: text.value, format: $("format").value, gesture: burst.gesture });
 }
 
 export function showText(view, sent) {
-  if (view.text && sent.action !== "type" && !isWaiting("type")) {
+  if (sent.action === "type") isUnsent = isWaiting("type");
+  else if (view.text && !isWaiting("type")) {
+    isUnsent = false;
     text.value = view.text.content ?? "";
     text.disabled = $("format").disabled = view.text.content === null;
     text.placeholder = text.disabled ? "This file is too large to edit here." : "a -> b <- c";
@@ -49,5 +53,5 @@ text.oninput = $("format").onchange = send;
 $("drop-equations").onclick = () => act("drop-equations");
 // The server holds everything else, so this is all that a reload could lose.
 addEventListener("pagehide", () => {
-  if (burst.gesture && document.body.ariaBusy === "true" && !text.disabled) sessionStorage[UNSENT] = text.value;
+  if (isUnsent) sessionStorage[UNSENT] = text.value;
 });

@@ -1,0 +1,158 @@
+"""PNG and PDF, `dsep draw`, notebook views, and life without the extra."""
+
+import pickle
+import re
+import struct
+import subprocess
+import sys
+import xml.etree.ElementTree as ET
+from base64 import b64decode
+from html import escape
+from itertools import pairwise
+from pathlib import Path
+
+import numpy
+import pytest
+
+import dsep
+from drawn import ODD_NAMES, Drawn
+from dsep import Graph, draw, parse
+
+NEAL = dsep.example("neal")
+
+
+def greys(png, peer, tmp_path):
+    (tmp_path / "read.png").write_bytes(png)
+    return numpy.asarray(peer("PIL.Image").open(tmp_path / "read.png").convert("L"), dtype=float)
+
+
+def test_png_and_pdf_show_the_same_picture(tmp_path, program, peer):
+    picture = draw(NEAL, "X4", "X5", "X2")
+    picture.save(tmp_path / "neal.PDF")
+    command = [program("pdftoppm"), "-r", "144", "-png", tmp_path / "neal.PDF"]
+    from_pdf = greys(subprocess.run(command, capture_output=True, check=True).stdout, peer, tmp_path)
+    direct = greys(picture.png(144), peer, tmp_path)
+    assert direct.shape == from_pdf.shape == (2 * picture.height, 2 * picture.width)
+    assert (abs(direct - from_pdf) > 128).mean() < 0.005 < (direct < 128).mean() / 4
+    nodes = Drawn(picture).nodes
+    shade = {name: direct[round(2 * nodes[name].y - 22), round(2 * nodes[name].x)] for name in ("X2", "X3")}
+    assert shade["X2"] < shade["X3"] - 35, "an observed node must stand out in greyscale"
+
+
+def test_non_latin_names_reach_png_and_pdf(tmp_path, program, peer):
+    names = ["天气", "погода", "καιρός", "날씨"]
+    draw(Graph(pairwise(names))).save(tmp_path / "names.pdf")
+    text = subprocess.run([program("pdftotext"), tmp_path / "names.pdf", "-"], capture_output=True).stdout
+    assert all(name.encode() in text for name in names)
+    # A font that lacked them would draw both names as the same two boxes.
+    assert draw(Graph(nodes=["天气"])).png(72) != draw(Graph(nodes=["下雨"])).png(72)
+
+
+def test_png_sizes():
+    picture = draw(parse("a -> b"))
+    assert struct.unpack(">I", picture.png()[16:20])[0] == pytest.approx(picture.width * 300 / 72, abs=1)
+    with pytest.raises(dsep.LimitError, match="dpi at most"):
+        picture.png(1e6)
+    for dpi in (0, float("nan"), "high"):
+        with pytest.raises(dsep.QueryError, match="dpi must be"):
+            picture.png(dpi)
+    assert pickle.loads(pickle.dumps(picture)) == picture
+
+
+def test_the_command_writes_each_format(cli, tmp_path):
+    for name, opening in (("a.svg", b"<svg"), ("a.png", b"\x89PNG"), ("a.pdf", b"%PDF")):
+        run = cli("draw", "a -> c <- b", "a", "b", "--given", "c", "-o", tmp_path / name)
+        assert (run.status, run.err) == (0, "")
+        assert "a and b are not separated given c" in run.out
+        assert (tmp_path / name).read_bytes().startswith(opening)
+    assert cli("draw", "a -> c <- b", "a", "b", "-g", "c").out == (tmp_path / "a.svg").read_text()
+    assert cli("draw", "a -> b", "--json").json["svg"] == draw(parse("a -> b")).svg
+
+
+def test_the_commands_views(cli, tmp_path):
+    def caption(*arguments):
+        return cli("draw", *arguments, "--json").json["caption"]
+
+    marked = "x [exposure] y [outcome] z [adjusted] x <- z -> y"
+    assert caption(marked) == ""
+    assert caption(marked, "--marked") == caption(marked, "-g", "z") == "x and y are separated given z."
+    assert "not d-separated" in caption(marked, "--view", "moral")
+    assert "at U1=0, U4=1, U5=0" in caption("example:neal", "--view", "states", "--noise", "U4=1")
+    assert "are separated" in caption("example:neal", "X4", "X5", "-g", "X2", "--assume", "linear")
+    (tmp_path / "t.csv").write_text("a,b,c\n" + "".join(f"{n},{n * 7 % 11},{n + n % 3}\n" for n in range(60)))
+    assert "contradict 1 of 1" in caption("a -> b -> c", "--data", tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-o", "a.jpg"], "must end in .svg, .png or .pdf"),
+        (["--to", "gif"], "unknown picture format"),
+        (["--to", "png", "--json"], "write it to a file"),
+        (["-o", "missing/a.svg"], "cannot write"),
+        (["-o", "old.png", "--dpi", "1e9"], "dpi at most"),
+        (["a", "q"], "unknown node"),
+        (["--view", "states", "--noise", "U=1"], "needs a finite model"),
+    ],
+)
+def test_the_commands_refusals(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    Path("old.png").write_text("old")
+    run = cli("draw", "a -> b", *arguments)
+    assert (run.status, run.out) == (2, "")
+    assert message in run.err
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("old.png", "old")]
+
+
+def test_without_the_extra(cli, monkeypatch):
+    for module in ("pygraphviz", "vl_convert", "starlette", "uvicorn"):
+        monkeypatch.setitem(sys.modules, module, None)
+    for command in ("draw", "explore"):
+        run = cli(command, "a -> b")
+        assert run.status == 2
+        assert 'pip install ".[draw]"' in run.err
+    for shown in (parse("a -> b"), NEAL, dsep.explain(NEAL, "X4", "X5")):
+        assert shown._repr_mimebundle_() == {"text/plain": str(shown)}
+
+
+def cells(html):
+    root = ET.fromstring(re.sub(r"(<img [^>]*)>", r"\1/>", html))
+    return [["".join(cell.itertext()) for cell in row] for row in root.iter("tr")]
+
+
+def test_notebook_views():
+    graph = parse("a -> c <- b")
+    assert graph._repr_mimebundle_()["image/svg+xml"] == draw(graph).svg
+    assert "X1 = U1" in NEAL._repr_mimebundle_()["text/html"]
+    verdict = dsep.explain(NEAL, "X4", "X5", "X2")
+    html = verdict._repr_mimebundle_()["text/html"]
+    assert b64decode(re.search('base64,(.*?)"', html)[1]).decode() == draw(verdict).svg
+    statuses = {row[0]: row[1] for row in cells(html)}
+    assert (statuses["unique"], statuses["linear"]) == ("no guarantee", "guaranteed")
+    audit = cells(dsep.audit(NEAL)._repr_mimebundle_()["text/html"])
+    assert ["d-separation", "168", "15"] in audit
+    assert "X4 ⊥ X5 | X2" in [row[0] for row in audit]
+    unsolvable = dsep.audit(parse("A = 1 - A", "scm"))._repr_mimebundle_()["text/html"]
+    assert "no distribution" in unsolvable
+    assert set(dsep.solvability(NEAL)._repr_mimebundle_()) == {"text/plain"}
+
+
+def test_names_are_literal_in_notebooks():
+    graph = Graph(pairwise(ODD_NAMES))
+    columns = dict(zip(ODD_NAMES, numpy.random.default_rng(0).normal(size=(len(ODD_NAMES), 50)), strict=True))
+    for shown in (dsep.explain(graph, ODD_NAMES[0], ODD_NAMES[-1]), dsep.check_data(graph, columns)):
+        html = shown._repr_mimebundle_()["text/html"]
+        assert "<script" not in html
+        assert escape(ODD_NAMES[0]) in html
+        assert all(any(name in row[0] for row in cells(html)) for name in ODD_NAMES)
+
+
+def test_the_example_notebook_runs(peer):
+    nbformat = peer("nbformat")
+    peer("ipykernel")
+    notebook = nbformat.read(Path(__file__).parents[2] / "docs" / "tour.ipynb", as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs for cell in code), "it is stored without outputs"
+    peer("nbclient").NotebookClient(notebook, timeout=120).execute()
+    assert all(Drawn(cell.outputs[-1].data["image/svg+xml"]).texts for cell in code)
+    assert "The data contradict" in code[-1].outputs[-1].data["image/svg+xml"]

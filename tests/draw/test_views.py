@@ -1,0 +1,154 @@
+"""Moralization, triples, states and estimates."""
+
+from itertools import pairwise, product
+
+import numpy
+import pytest
+
+import dsep
+from drawn import SVG, Drawn, numbers
+from dsep import Graph, draw, parse
+
+NEAL = dsep.example("neal")
+
+
+def test_moralization_in_three_panels():
+    graph = parse("a -> c <- b; c -> d -> e")
+    drawn = Drawn(draw(graph, "a", "b", "d", view="moral"))
+    assert [shape.name for shape in drawn.shapes] == [*"acbde", *"acbd", *"acbd"]
+    assert drawn.marked("faded") == {"e"}
+    edges = [(drawn.edge(line), line.weight > 2) for line in drawn.lines]
+    arrows = {(("a", "->", "c"), False), (("b", "->", "c"), False), (("c", "->", "d"), False)}
+    assert set(edges[:4]) == arrows | {(("d", "->", "e"), False)}
+    assert set(edges[4:8]) == arrows | {(("a", "--", "b"), True)}
+    assert set(edges[8:]) == {((a, "--", b), False) for a, b in ("ac", "bc", "cd")} | {
+        (("a", "--", "b"), True)
+    }
+    assert drawn.shapes[0].x < drawn.shapes[5].x < drawn.shapes[9].x
+    assert "a and b are not d-separated given d" in drawn.texts
+    assert drawn.is_within_page()
+    assert draw(dsep.moral_graph(graph, "a", "b", "d")) == draw(graph, "a", "b", "d", view="moral")
+
+
+def test_moralization_warns_of_feedback():
+    assert "need not imply independence" in draw(NEAL, "X4", "X5", "X2", view="moral").caption
+    assert draw(NEAL, view="moral").caption == "The moral graph."
+
+
+def test_moralization_of_a_huge_family_is_cut():
+    star = Graph([(n, "child") for n in range(20_000)] + [("child", "below")])
+    picture = draw(star, 0, 1, "child", view="moral", max_nodes=8)
+    assert "the 1 node that step 1 removes" in picture.caption
+    assert "Showing 8 of 20,001" in picture.caption
+
+
+def test_a_path_is_cut_into_triples():
+    (path,) = dsep.paths(parse("x <- a -> m <- b <-> y; m -> d"), "x", "y", ["d", "a"])
+    drawn = Drawn(draw(path))
+    assert [shape.name for shape in drawn.shapes] == [*"xamby", *"xam", *"amb", *"mby"]
+    assert [place for place, shape in enumerate(drawn.shapes) if "crossed" in shape.marks] == [1, 6]
+    for said in (
+        "common cause: inactive",
+        "a is observed",
+        "common effect: active",
+        "m's descendant d is observed",
+        "blocked path",
+    ):
+        assert said in drawn.texts
+    assert drawn.edges().count(("b", "<->", "y")) == 2
+    assert drawn.is_within_page()
+    assert not drawn.overlapping()
+
+
+def test_triples_of_none_one_and_very_many():
+    assert "No path joins them" in draw(Graph(nodes=["a", "b"]), "a", "b", view="triples").caption
+    assert "nothing can block a single edge" in draw(parse("a -> b"), "a", "b", view="triples").svg
+    assert "there are more" in draw(NEAL, "X4", "X5", view="triples").caption
+    long = Drawn(draw(Graph(pairwise(range(500))), 0, 499, 400, view="triples"))
+    assert long.marked("crossed") == {"400"}
+    assert "24 of a path's 498 triples" in long.words
+
+
+@pytest.mark.parametrize(("u1", "u4", "u5"), [(0, 0, 0), (1, 1, 0)])
+def test_neals_states_follow_his_equations(u1, u4, u5):
+    expected = []
+    for x2, x3, x6, x7 in product((0, 1), repeat=4):
+        gate = (x2 + u4 + u5) % 2
+        before, after = f"{x2}{x3}{x6}{x7}", f"{u1 ^ x3}{u1 ^ x2}{gate * (1 - x7)}{gate * x6}"
+        expected += [(before, "->", after)] * (before != after)
+    drawn = Drawn(draw(NEAL, view="states", noise={"U1": u1, "U4": u4, "U5": u5}))
+    assert drawn.edges() == expected
+    x2 = u4 ^ u5
+    assert drawn.marked("double") == {f"{x2}{x2 ^ u1}00"}
+    wrong = f"{1 - x2}{(1 - x2) ^ u1}"
+    flip = {(wrong + a, "->", wrong + b) for a, b in pairwise(["00", "10", "11", "01", "00"])}
+    assert flip < set(drawn.edges(bold=True))
+    assert f"1 solution and 2 endless cycles at U1={u1}, U4={u4}, U5={u5}" in drawn.texts
+    assert not drawn.overlapping()
+
+
+def test_other_schemes():
+    single = Drawn(draw(NEAL, view="states", scheme="any"))
+    assert all(sum(p != q for p, q in zip(a, b, strict=True)) == 1 for a, _, b in single.edges())
+    assert {a for a, _, _ in single.edges(bold=True)} == {"1100", "1110", "1111", "1101"}
+    forward = Drawn(draw(NEAL, view="states", scheme="sequential"))
+    assert forward.edges(bold=True) == [("1100", "->", "1111"), ("1111", "->", "1100")]
+    backward = Drawn(draw(NEAL, view="states", scheme=NEAL.variables[::-1]))
+    assert backward.edges(bold=True) == [("1101", "->", "1110"), ("1110", "->", "1101")]
+    with pytest.raises(dsep.Error, match="leaves out"):
+        draw(NEAL, view="states", scheme=["X2"])
+
+
+def test_states_of_other_models():
+    assert draw(parse("A = 1 - A", "scm"), view="states").caption.startswith(
+        "No solution and 1 endless cycle."
+    )
+    named = parse('m: {"low", "high"} = m\nk = m == "low"', "scm")
+    assert Drawn(draw(named, view="states")).marked("double") == {"low, 1", "high, 0"}
+    shift = parse("\n".join(f"V{n} = V{(n + 1) % 9} & V{(n + 2) % 9}" for n in range(9)), "scm")
+    cut = Drawn(draw(shift, view="states", max_nodes=20))
+    assert "Showing 20 of 512 states" in cut.words
+    assert cut.marked("double") == {"0" * 9, "1" * 9}
+
+
+def checked(rows):
+    a, e1, e2, e3 = numpy.random.default_rng(0).normal(size=(4, rows))
+    columns = {"<a>": a, "b": a + e1, "c": a + e1 + e2, "d": e1 + e2 + e3}
+    return dsep.check_data(Graph(pairwise(columns)), columns)
+
+
+def test_estimates_lie_where_the_axis_says():
+    check = checked(400)
+    drawn = Drawn(draw(check))
+    assert f"The data contradict {len(check.contradicted)} of 3 implied statements" in drawn.texts
+    assert "<a>" in drawn.texts
+    ticks = {
+        float(text.text.replace("−", "-")): float(text.get("x"))
+        for text in drawn.root.iter(f"{SVG}text")
+        if text.get("font-size") == "11.5"
+    }
+    zero, unit = ticks[0], (ticks[min(ticks)] - ticks[0]) / min(ticks)
+    bars = [
+        numbers(path.get("d")) for path in drawn.root.iter(f"{SVG}path") if path.get("stroke-width") == "1.8"
+    ]
+    for finding, (low, _, high) in zip(check, bars, strict=False):
+        assert ((low - zero) / unit, (high - zero) / unit) == pytest.approx(finding.interval, abs=0.002)
+        assert min(ticks.values()) <= low < high <= max(ticks.values())
+    assert "Showing the worst 2 of 3" in draw(check, max_nodes=2).caption
+
+
+def test_too_little_data_never_looks_like_a_pass():
+    drawn = Drawn(draw(checked(3)))
+    assert drawn.texts[0].startswith("Too little data")
+    assert "no evidence against" not in drawn.words
+    nothing = dsep.check_data(parse("a -> b"), {"a": [1, 2, 3], "b": [2, 3, 5]})
+    assert "Nothing was tested" in draw(nothing).caption
+
+
+def test_a_result_takes_no_second_query():
+    verdict = dsep.explain(NEAL, "X4", "X5", "X2")
+    assert draw(verdict) == draw(NEAL, "X4", "X5", "X2")
+    with pytest.raises(dsep.Error, match="its own query"):
+        draw(verdict, "X1", "X2")
+    with pytest.raises(dsep.Error, match='no view "states"'):
+        draw(verdict, view="states")
