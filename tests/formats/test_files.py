@@ -3,8 +3,10 @@
 import gzip
 import io
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -163,3 +165,15 @@ def test_reading_dagitty_imports_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout
     assert {"numpy", "rich", "dsep.models", "csv", "xml", "gzip"}.isdisjoint(modules.split())
+
+
+def test_the_documented_table_is_the_registry():
+    page = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| `([\w-]+)` \|(.*?)\| (yes|no) \| (yes|no) \|", page)
+    listed = [
+        (name, tuple(re.findall(r"\.\w+", ends)), read == "yes", write == "yes")
+        for name, ends, read, write in rows
+    ]
+    assert listed == [
+        (entry.name, entry.extensions, entry.readable, entry.writable) for entry in FORMATS.values()
+    ]

@@ -11,10 +11,14 @@ from dsep.errors import MAX_FILE_BYTES, Error, FileError, ModelError, ParseError
 from dsep.formats.detection import format_of_text
 from dsep.formats.files import FilePath, extensions, read_text, text_of_stream, too_large, write_atomically
 from dsep.formats.losses import check_nothing_is_lost
+from dsep.formats.names import check_no_look_alikes
 from dsep.formats.registry import BY_EXTENSION, FORMATS, Format, format_named
 from dsep.graph.coerce import GraphLike, as_graph, is_model
 
 Loaded = Any  # A Graph, or a Model from a format that holds equations.
+
+# In these formats, to mention a name is to make a node.
+_UNDECLARED_NODES = ("dagitty", "dot", "sif", "table")
 
 
 @contextmanager
@@ -52,7 +56,10 @@ def parse(text: str, format: str = "dagitty") -> Loaded:
         raise ParseError("this is not UTF-8 text (it has a zero byte); save the file as UTF-8", line)
     options = {"layout": entry.name} if entry.module == "table" else {}
     with _collector_paused():
-        return entry.function("parse")(text, **options)
+        loaded = entry.function("parse")(text, **options)
+    if entry.module in _UNDECLARED_NODES and not text.isascii():
+        check_no_look_alikes(loaded)
+    return loaded
 
 
 def read(path: FilePath, format: str | None = None) -> Loaded:

@@ -75,7 +75,7 @@ def from_frame(frame: Any, layout: Layout | None = None) -> Graph:
             raise GraphError("an edge list needs two columns, such as source and target")
         columns = columns_of(header, *(named_ends(header) or numbered_ends(header) or (0, 1)))
         check_no_hidden_presence(cells, columns, header, fault)
-        return graph_of_columns(cells, columns)
+        return graph_of_columns(cells, columns, fault)
     said = rows_are_causes(header[0] if has_corner else getattr(index, "name", None))
     if has_corner:
         header, labels, cells = header[1:], cells[0], cells[1:]

@@ -1,4 +1,4 @@
-"""A graph's nodes and edges as text, for the writers."""
+"""A graph's nodes and edges as text."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from dsep.statements import Node
 CONTROL = r"[\x00-\x1f\x7f]"
 # In DOT and dagitty a backslash escapes only a quote, so one that precedes a quote cannot be written.
 DANGLING_BACKSLASH = r'(?<!\\)(?:\\\\)*\\(?:["\n]|\Z)'
+_INVISIBLE = str.maketrans("\xa0\u2007\u202f", "   ", "\xad\u200b\u2060\ufeff")
 
 
 def spelled(graph: Graph, format: str, spell: Callable[[str], str] = str, unfit: str = "") -> dict[Node, str]:
@@ -28,6 +29,19 @@ def spelled(graph: Graph, format: str, spell: Callable[[str], str] = str, unfit:
         if is_unfit is not None and not text.isidentifier() and is_unfit(text):
             raise GraphError(f"{format} cannot hold the name {text!r}; json can")
     return {node: spell(text) for text, node in owners.items()}
+
+
+def check_no_look_alikes(graph: Graph) -> None:
+    """Refuses names that differ only invisibly. Taken for two nodes, they would cut the paths through one."""
+    from unicodedata import normalize
+
+    seen: dict[str, Node] = {}
+    for node in graph.nodes:
+        look = normalize("NFC", str(node)).translate(_INVISIBLE)
+        if seen.setdefault(look, node) is not node:
+            raise GraphError(
+                f"the names {seen[look]!a} and {node!a} look alike but differ; spell them the same"
+            )
 
 
 def arrows(graph: Graph) -> Iterator[tuple[Node, str, Node]]:

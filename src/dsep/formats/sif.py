@@ -22,7 +22,7 @@ def parse(text: str) -> Graph:
     separator = _separator(text)
     if len(text) > MAX_EDGES and text.count("\n") > MAX_EDGES + 1:
         raise LimitError(f"the file has more than {MAX_EDGES:,} lines, which is the limit on edges")
-    if len(text) > MAX_EDGES and text.count(separator) - text.count("\n") > 2 * MAX_EDGES:
+    if len(text) > MAX_EDGES and text.count(separator) - text.count("\n") > MAX_EDGES:
         raise too_many_edges()
     rows = (row for row in split_rows(text, separator) if not row.cells[0].startswith("#"))
     opening = list(islice(rows, _OPENING_ROWS))
@@ -30,7 +30,7 @@ def parse(text: str) -> Graph:
     if opening and order in (None, (0, 1, 2)) and "#" not in text:
         columns = plain_columns(text, opening[0].line, separator, 3)
         if columns is not None and not any("" in column for column in columns):
-            return graph_of_columns(columns, Columns(0, 2, relations=(1,)))
+            return graph_of_columns(columns, Columns(0, 2, relations=(1,)), lambda _, why: ParseError(why))
     draft = Draft(NO_DIRECTION_HINT)
     nodes: dict[str, str] = {}
     enrol, edges = nodes.setdefault, draft.edges["directed"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
@@ -17,6 +18,7 @@ RELATIONS = frozenset(ARROW_WORDS) | {"1", "-1", "+1", "+", "-", "-|", "pp", "pd
 RELATIONS |= {"activates", "inhibits", "represses", "activation", "inhibition", "repression"}
 # Pathway Commons' relations that have no direction.
 _SYMMETRIC = dict.fromkeys(("in-complex-with", "interacts-with", "neighbor-of", "reacts-with"), "--")
+_FORMATTED_NUMBER = re.compile(r"[-+−(]?[0-9]+(?:[.,'\s][0-9]{3})*(?:[.,][0-9]+)? ?[-%)]?")
 NO_DIRECTION_HINT = "A CPDAG can be written in dagitty's pdag { } or as Tetrad text"
 
 
@@ -27,20 +29,28 @@ def arrow_of(relation: object) -> str:
 
 
 def number_in(cell: object) -> float | None:
-    """A cell's number, with a decimal point or comma. True is 1 and false is 0."""
+    """A number that is 0 just if the cell's is, or None if it has none. True is 1 and false is 0.
+
+    >>> [bool(number_in(cell)) for cell in ("0,00", "1e-9", "(1,200.5)", "FALSE")], number_in("1 or 2")
+    ([False, True, True, False], None)
+    """
     text = word(cell)
     try:
         return float(text.replace(",", "."))
     except ValueError:
+        if _FORMATTED_NUMBER.fullmatch(text):
+            return float(bool(re.search("[1-9]", text)))
         return {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}.get(text)
 
 
-def graph_of_columns(cells: Sequence[Sequence[Any]], columns: Columns) -> Graph:
-    """``cells`` holds the columns, with "" for an empty cell."""
+def graph_of_columns(
+    cells: Sequence[Sequence[Any]], columns: Columns, fault: Callable[[int, str], Error]
+) -> Graph:
+    """``cells`` holds the columns, with "" for an empty cell. ``fault`` makes the error for a row."""
     sources, targets = cells[columns.source], cells[columns.target]
-    absent = set()
-    if columns.presence is not None:
-        absent = {value for value in set(cells[columns.presence]) if number_in(value) == 0}
+    absent = (
+        set() if columns.presence is None else _absent_marks(sources, targets, cells[columns.presence], fault)
+    )
     arrows = {
         place: {value: arrow for value in set(cells[place]) if (arrow := arrow_of(value)) != "->"}
         for place in columns.relations
@@ -63,6 +73,24 @@ def graph_of_columns(cells: Sequence[Sequence[Any]], columns: Columns) -> Graph:
                 arrow = marks.get(column[row], arrow)
             draft.join(source, arrow, target)
     return draft.finish()
+
+
+def _absent_marks(
+    sources: Sequence[Any], targets: Sequence[Any], weights: Sequence[Any], fault: Callable[[int, str], Error]
+) -> set[Any]:
+    """The values of the weight column that say "no edge". Beside those, a value that is no number is unclear."""
+    numbers = {value: number_in(value) for value in set(weights)}
+    absent = {value for value, number in numbers.items() if number == 0}
+    if (absent and None in numbers.values()) or "" in sources or "" in targets:
+        for row, (source, target, weight) in enumerate(zip(sources, targets, weights, strict=True)):
+            if "" in (source, target):
+                if numbers[weight] and numbers[weight] == numbers[weight]:
+                    raise fault(row, f"this row has the weight {weight!r}, but not both ends of an edge")
+            elif absent and numbers[weight] is None:
+                raise fault(
+                    row, f"cannot tell whether a row with the weight {weight!r} is an edge; 0 means none"
+                )
+    return absent
 
 
 def check_no_hidden_presence(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from dsep.data.cells import SPACES
 from dsep.errors import Error, ParseError
@@ -46,6 +47,8 @@ def read_edges(sheet: Sheet) -> Graph:
     else:
         _blank_repeated_headers(cells[columns.source], cells[columns.target], first, columns)
         check_no_hidden_presence(cells, columns, first, fault)
+    if not (has_header and (named_ends(first) or numbered_ends(first))):
+        _check_not_values(cells[columns.source], cells[columns.target], has_header, first_line)
     if "#" in sheet.text and re.search(r"(?m)^[ \t]*#", sheet.text):
         names = {*cells[columns.source], *cells[columns.target]} - {""}
         for row, name in enumerate(cells[0]):
@@ -53,7 +56,22 @@ def read_edges(sheet: Sheet) -> Graph:
                 raise fault(
                     row, f"cannot tell whether {name!r} is a name or a comment; quote it or remove it"
                 )
-    return graph_of_columns(cells, columns)
+    return graph_of_columns(cells, columns, fault)
+
+
+def _check_not_values(sources: list[str], targets: list[str], has_header: bool, line: int) -> None:
+    """Refuses columns of measurements or matrix entries, which only their place made the ends of edges."""
+    ends = [set(column[not has_header : 200]) - {""} for column in (sources, targets)]
+    is_binary = has_header and bool(ends[0]) and ends[0] | ends[1] <= {"0", "1"}
+    if is_binary or any(
+        all(number_in(cell) is not None for cell in column) and any("." in cell for cell in column)
+        for column in ends
+    ):
+        raise ParseError(
+            "this is neither a square matrix nor, with such numbers for names, an edge list. If it is an edge "
+            "list, give it the header source,target",
+            line,
+        )
 
 
 def _to_full_width(first: list[str], body: list[list[str]]) -> list[str]:
@@ -87,16 +105,16 @@ def _named_columns(first: list[str], cells: Cells, line: int) -> Columns | None:
     columns = columns_of(first, source, target)
     if is_standard(first, source, target):
         return columns
-    if start or any(
-        _heads(first[place], cells[place]) for place in range(len(first)) if place not in columns[:2]
-    ):
+    ends = first[source], first[target]
+    if ends == ("0", "1") and cells[0] and not any(map(str.isdigit, cells[source] + cells[target])):
+        return columns  # pandas numbers the columns that have no names.
+    recurs = any(end in cells[place] for end in ends for place in (source, target))
+    others = [place for place in range(len(first)) if place not in (source, target)]
+    if start or ((named or not recurs) and any(_heads(first[place], cells[place]) for place in others)):
         if not (named or numbered) and target + 1 < len(first) and is_relation(first[target]):
             return columns_of(first, source, target + 1)
         return columns
-    ends = first[source], first[target]
-    if ends == ("0", "1") and cells[0] and not any(map(str.isdigit, cells[0] + cells[1])):
-        return columns  # pandas numbers the columns that have no names.
-    if any(end in cells[place] for end in ends for place in (source, target)):
+    if recurs:
         if named:
             raise _unclear(", ".join(first), "an edge", line)
         return None
@@ -139,12 +157,15 @@ def _unnamed_columns(cells: Cells, may_be_prose: bool, line: int) -> Columns:
     if len(cells) == 2:
         return Columns(0, 1)
     middle, third = set(cells[1]) - {""}, set(cells[2]) - {""}
-    is_weight = all(number_in(value) is not None for value in third - {"NA"})
+    sample = list(islice(filter(None, cells[2]), 200))
+    is_weight = 2 * sum(number_in(value) is not None for value in sample) >= len(sample)
     if RELATIONS.issuperset(map(str.lower, middle)) and not (is_weight and middle <= {"1", "-1"}):
         return Columns(0, 2, relations=(1,))
-    if is_weight:
+    # Numbers in the third column are weights, even where they are also names.
+    names = {value for value in third if number_in(value) is None} - {"NA"} if is_weight else third
+    holds_names = not names.isdisjoint(middle) or not names.isdisjoint(cells[0])
+    if is_weight and not holds_names:
         return Columns(0, 1, presence=2)
-    holds_names = not third.isdisjoint(middle) or not third.isdisjoint(cells[0])
     if (holds_names or may_be_prose or "" in cells[2]) and not RELATIONS.issuperset(map(str.lower, third)):
         raise ParseError(
             f"cannot tell which of the {len(cells)} columns hold the edges; add a header that says "

@@ -81,7 +81,7 @@ def named_ends(header: Sequence[object]) -> tuple[int, int] | None:
         source = nouns[0]
     elif target is None and source is not None and len(nouns) == 1:
         target = nouns[0]
-    return None if source is None or target is None else (source, target)
+    return None if source is None or target is None or source == target else (source, target)
 
 
 def numbered_ends(header: Sequence[object]) -> tuple[int, int] | None:

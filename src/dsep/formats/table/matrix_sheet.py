@@ -50,7 +50,7 @@ def is_matrix(sheet: Sheet) -> bool:
     is_binary = {"0", "1", ""}.issuperset(cell for column in columns[1:] for cell in column)
     if not _are_numbers(first[1:]):
         if len(first) == 2:
-            return len(body) == 2 and is_binary and _are_numbers(labels)
+            return _has_zero_diagonal(body, 2) or (len(body) == 2 and is_binary and _are_numbers(labels))
         return first[0] == "" or _are_numbers(labels) or not _is_number(first[-1])
     if len(first) > 3:
         return True
