@@ -35,7 +35,7 @@ cdef class Contraction:
     cdef list terms, order
     cdef IntView sizes, size_at, scratch
     cdef readonly double cost, largest
-    cdef bint exact
+    cdef bint exact, underflows
     cdef object tick
     cdef long long done, unreported
 
@@ -61,8 +61,8 @@ cdef void _fill(Contraction job, AnyCells out, AnyCells left, AnyCells right, Py
 @cython.locals(variable=int, at=Py_ssize_t)
 cdef void _sort_by_rank(_Term term, IntView rank_of)
 
-@cython.locals(top=double)
-cdef void _keep_in_range(RealView cells)
+@cython.locals(top=double, least=double)
+cdef bint _keep_in_range(RealView cells)
 
 @cython.locals(total=double, sound=bint)
 cpdef bint normalize_rows(RealView cells, int width, double tolerance)

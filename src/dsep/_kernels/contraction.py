@@ -105,10 +105,12 @@ class Contraction:
         """The table over ``kept``, the last changing fastest. Floats come scaled by some positive number.
 
         ``exact`` says that the factors hold lists of ints. ``tick`` hears the work done, now and then.
+        If floats might have underflowed, every cell is zero, so zeros need confirming with ints.
         """
         assert self.order is not None
         self.exact, self.tick = exact, tick
         self.done = self.unreported = 0
+        self.underflows = False
         self.scratch = filled(4 * _AXES, 0)
         summed = len(self.order)
         self.size_at = filled(len(self.sizes), 0)
@@ -132,7 +134,7 @@ class Contraction:
             term = self._multiply(term, bucket[len(bucket) - 1] if bucket else unit, rank < summed)
             if rank < summed:
                 buckets[min(term.axes[0], summed) if term.axes else summed].append(term)
-        return term.source.cells
+        return _ZERO * term.size if self.underflows else term.source.cells
 
     def _multiply(self, left: _Term, right: _Term, sum_first: bool) -> _Term:
         """The product of two terms, summed if asked over its axis of lowest rank.
@@ -168,7 +170,8 @@ class Contraction:
             _fill(self, wholes, left_wholes, right_wholes, left.offset, right.offset, count)
         else:
             _fill(self, result.reals, left.source.reals, right.source.reals, left.offset, right.offset, count)
-            _keep_in_range(result.reals)
+            if not _keep_in_range(result.reals):
+                self.underflows = True
         return _term(result, axes, strides, 0, size)
 
 
@@ -220,20 +223,20 @@ def _sort_by_rank(term: _Term, rank_of: Ints) -> None:
         axes[at], strides[at] = rank, stride
 
 
-def _keep_in_range(cells: Cells) -> None:
-    """Scales a table up if all of it is tiny, so that much evidence does not underflow."""
-    top = 0.0
+def _keep_in_range(cells: Cells) -> bool:
+    """Rescales a table that is drifting out of range. False if its cells are too far apart for that to help."""
+    top, least = 0.0, 1e300
     for at in range(len(cells)):
         top = max(top, cells[at])
-        if top > 1e-8:
-            return
-    if top > 0:
+        least = min(least, cells[at] if cells[at] > 0 else 1e300)
+    if 0 < top < 1e-8 or top > 1e8:
         for at in range(len(cells)):
             cells[at] /= top
+    return least > 1e-140 * top
 
 
 def normalize_rows(cells: Cells, width: int, tolerance: float) -> bool:
-    """Divides each row by its sum. False if some row is negative, missing, or off by more than ``tolerance``."""
+    """Divides each row by its sum. False if one is negative, missing, or off by over ``tolerance``."""
     sound = True
     for row in range(len(cells) // width):
         total = 0.0

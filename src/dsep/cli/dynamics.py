@@ -71,15 +71,13 @@ def dynamics(
     result: Any
     with budget_with_progress(budget) as allowance:
         if follows_one_run:
-            from dsep.models.finite import runs
-
             if isinstance(asked, str):
                 asked = list(model.variables) if asked == "sequential" else "simultaneous"
             settings = settings_typed(model, start), settings_typed(model, noise)
-            result = runs.run(model, asked, start=settings[0], noise=settings[1], budget=allowance)
+            result = models.run(model, asked, start=settings[0], noise=settings[1], budget=allowance)
         else:
             result = models.dynamics(model, asked, budget=allowance)
-    if json or model.is_continuous:
+    if json:
         report(result, json)
     else:
         say(result.text(steps or None))

@@ -48,8 +48,8 @@ def sample(
     model = load_model(source, format)
     with budget_with_progress(budget) as allowance:
         drawn = models.sample(model, rows, seed=seed, budget=allowance)
-    if model.is_continuous:
-        print("\n".join(map(label, str(drawn).split("\n"))), file=sys.stderr)
+    for note in getattr(drawn, "notes", ()):
+        print(f"dsep: {label(note)}", file=sys.stderr)
     delimiter = "\t" if output and extensions(output)[0] in (".tsv", ".tab") else ","
     pieces = (
         [to_json(drawn) + "\n"] if json else _csv_pieces(drawn, delimiter, not output and sys.stdout.isatty())

@@ -21,7 +21,7 @@ _BLOCK = re.compile(
 _TYPE = re.compile(r"[\s;]*type\s+discrete\s*(?:\[\s*(\d{1,9})\s*\]\s*)?;[\s;]*", re.IGNORECASE)
 _KEYWORD = re.compile(r"(table|default)\b(.*)", re.IGNORECASE | re.DOTALL)
 _PROPERTY = re.compile(r"\0(\d+)\0")
-_BARE = re.compile(r"[A-Za-z_][\w.-]*|\d\w*", re.ASCII)
+_BARE = re.compile(r"[A-Za-z_][\w.%-]*|\d\w*|-\d+", re.ASCII)  # What pyAgrum reads, which knows no quotes.
 _RESERVED = frozenset(
     ["network", "variable", "probability", "property", "type", "discrete", "default", "table"]
 )

@@ -47,6 +47,18 @@ def dynamics(m: Model, scheme: str | Sequence[Node] = "any", *, budget: Allowanc
     return _answerer(m, "dynamics", "dynamics")(m, scheme, budget=budget)
 
 
+def run(
+    m: Model,
+    scheme: str | Sequence[Node] = "simultaneous",
+    *,
+    start: Mapping[Node, Any] | None = None,
+    noise: Mapping[Node, Any] | None = None,
+    budget: Allowance = None,
+) -> Any:
+    """One run, step by step, under "simultaneous" updates or a list of variables repeated."""
+    return _answerer(m, "run", "runs")(m, scheme, start=start, noise=noise, budget=budget)
+
+
 def distribution(
     m: Model,
     variables: Nodes,

@@ -42,11 +42,13 @@ class Dependence(Result):
         x, y, given = settings_text(self.x), settings_text(self.y), settings_text(self.given)
         after = self.joint / self.p_y
         texts = probability_text(self.p_x), probability_text(after)
-        text = f"P({x}{' | ' * bool(given)}{given}) = {texts[0]}, but P({x} | {y}{', ' * bool(given)}{given}) = {texts[1]}"
-        if texts[0] != texts[1]:
+        text = f"P({x}{' | ' * bool(given)}{given}) = {texts[0]}, "
+        text += f"but P({x} | {y}{', ' * bool(given)}{given}) = {texts[1]}"
+        gap = abs(after - self.p_x)
+        if gap * 10**5 > self.p_x > 1e-300:
             return text
-        gap = after - self.p_x
-        return f"{text} (they differ by {Context(prec=3, Emin=-(10**9)).divide(gap.numerator, gap.denominator):g})"
+        size = Context(prec=3, Emin=-(10**9)).divide(gap.numerator, gap.denominator)
+        return f"{text} (they differ by {size.normalize():g})"
 
     def to_dict(self) -> dict[str, Any]:
         values = {name: settings_dict(getattr(self, name)) for name in ("x", "y", "given")}

@@ -32,17 +32,7 @@ class Sample(dict[Node, Any], Result):
 
 def sample(m: Model, n: int, *, seed: int | None = None, budget: Budget | float | None = None) -> Sample:
     allowance = Budget.of(budget)
-    if not isinstance(n, Integral) or n < 0:
-        raise QueryError(f"the number of draws is a whole number, zero or more, not {n!r}")
-    if int(n) * (9 * len(m.variables) + len(m.noises) + 40) > allowance.memory:
-        raise LimitError(
-            f"{n:,} draws of {counted(len(m.variables), 'variable')} do not fit in the budget's "
-            f"{allowance.memory // 2**20:,} MB; draw fewer at a time, with different seeds"
-        )
-    try:
-        random = np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise QueryError(f"a seed is a whole number, zero or more, not {seed!r}") from None
+    random = generator(n, seed, 9 * len(m.variables) + len(m.noises) + 40, allowance)
     analysis = analysis_of(m)
     analysis.require_unique(allowance)
     system = analysis.system
@@ -59,6 +49,21 @@ def sample(m: Model, n: int, *, seed: int | None = None, budget: Budget | float 
                 columns[name] = _pick(chances, np.zeros(n, np.intp), random.random(n))
         solve_stage(system, stage, columns, n, allowance)
     return Sample({name: _as_array(system.ranges[name])[columns.pop(name)] for name in m.variables})
+
+
+def generator(n: Any, seed: Any, row_bytes: int, budget: Budget) -> np.random.Generator:
+    """The source of draws, once their number and the seed are checked."""
+    if not isinstance(n, Integral) or n < 0:
+        raise QueryError(f"the number of draws is a whole number, zero or more, not {n!r}")
+    if int(n) * row_bytes > budget.memory:
+        raise LimitError(
+            f"{n:,} rows do not fit in the budget's {budget.memory // 2**20:,} MB of memory; "
+            "draw fewer at a time, with different seeds"
+        )
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise QueryError(f"a seed is a whole number, zero or more, not {seed!r}") from None
 
 
 def _from_table(system: System, variable: Node, columns: Columns, draws: Column, budget: Budget) -> Column:

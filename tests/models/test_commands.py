@@ -1,0 +1,90 @@
+import csv
+
+import pytest
+
+import model_oracles as slow
+
+TABLE = 'A: {">=7.5", "=1+1", "a,b"} = table([0.5, 0.25, 0.25]); `-b`: {-1, 1} = 1 if A == ">=7.5" else -1'
+
+
+def test_solve(cli):
+    report = cli("solve", slow.NEAL, "--json")
+    assert (report.status, report.json["unique"], report.json["ancestral"], report.json["solutions"]) == (
+        0,
+        True,
+        False,
+        8,
+    )
+    assert cli("solve", "A = not A").status == 0
+    assert cli("solve", "A = not A", "--strict").status == 1
+    assert "No solution" in cli("solve", "A = not A", "--list").out
+    assert cli("solve", slow.NEAL, "--budget", 0).status == 3
+    assert (
+        cli("solve", slow.NEAL, "--noise", "U1=1,U4=0", "U5=1").out
+        == "X1=1, X2=1, X3=0, X4=0, X5=1, X6=0, X7=0\n1 solution\n"
+    )
+    assert cli("solve", slow.NEAL, "--count", "--noise", "U1=0").out == "4 solutions\n"
+    assert cli("solve", slow.NEAL, "--list", "--limit", 3, "--json").json["complete"] is False
+
+
+@pytest.mark.parametrize("values", [["-1", "0", "1"], ["-1,0,1"]])
+def test_solve_a_discretized_model(cli, values):
+    assert (
+        "Of 81 noise values: 67 with one solution, 8 with none, 6 with several."
+        in cli("solve", "example:spirtes", "--discretize", *values).out
+    )
+
+
+def test_dynamics(cli):
+    assert cli("dynamics", slow.NEAL, "--json").json["converges"] is False
+    assert cli("dynamics", slow.NEAL, "--strict").status == 1
+    assert cli("dynamics", slow.NEAL, "--budget", 0).status == 3
+    assert cli("dynamics", "A = B and 0; B = A", "--order", "B,A", "--json").json["scheme"] == ["B", "A"]
+    run = cli("dynamics", slow.NEAL, "--start", "X2=1", "X3=1", "--steps", 1).out
+    assert "Updating all at once" in run
+    assert "and 3 more steps" in run
+
+
+def test_prob(cli):
+    rows = cli("prob", slow.NEAL, "X4", "X5", "--given", "X2=1", "--json").json["distribution"]
+    assert rows == [{"values": values, "probability": 0.5, "exact": "1/2"} for values in ([0, 1], [1, 0])]
+    assert "= 1/2" in cli("prob", TABLE, "A", "--given=-b=-1", "--exact").out
+    assert cli("prob", TABLE + "; C = `-b` > 0", "C", "-g", "A=>=7.5", "--json").json["distribution"][0][
+        "values"
+    ] == [1]
+
+
+def test_sample(cli, tmp_path):
+    path = tmp_path / "rows.csv"
+    assert cli("sample", TABLE, 200, "--seed", 1, "-o", path).status == 0
+    assert path.read_text() == cli("sample", TABLE, "-n", 200, "--seed", 1).out
+    header, *rows = csv.reader(path.read_text().splitlines())
+    assert (header, len(rows)) == (["A", "'-b"], 200)
+    assert set(map(tuple, rows)) == {(">=7.5", "1"), ("'=1+1", "-1"), ("a,b", "-1")}
+
+
+def test_continuous_models(cli):
+    text = "E, F ~ normal(0, 1); X = 0.5 * Y + E; Y = 0.5 * X + F"
+    assert cli("solve", text, "--json").json["unique"] is True
+    assert cli("dynamics", text, "--json").json["converges"] is True
+    assert "X" in cli("dynamics", text, "--start", "X=1").out
+    assert "0.8" in cli("prob", text, "X", "--given", "Y=1").out
+    assert len(cli("sample", text, 5).out.splitlines()) == 6
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["solve", "a -> b"], "not a bare graph"),
+        (["solve", slow.NEAL, "--discretize", "0", "1"], "already finite"),
+        (["prob", slow.NEAL, "X1", "--given", "X2"], "needs a value"),
+        (["prob", slow.NEAL, "X1", "--given", "X6=1"], "probability zero"),
+        (["prob", slow.NEAL, "X1", "--given", "X2=0", "X2=1"], "twice"),
+        (["sample", "A = A"], "more than one solution"),
+        (["dynamics", slow.NEAL, "--order", "X1"], "leaves out"),
+    ],
+)
+def test_bad_input(cli, arguments, message):
+    result = cli(*arguments)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
