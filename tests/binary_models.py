@@ -11,7 +11,7 @@ from dsep.models.expressions import lookup, name
 
 
 class Tables:
-    """``tables[v]`` maps the values of v's parents, then of its own fair noise bit if it is ``noisy``, to v's."""
+    """``tables[v]`` maps the values of v's parents, then of its own fair bit if it is ``noisy``, to v's."""
 
     def __init__(self, parents, noisy, tables):
         self.parents, self.noisy, self.tables = parents, noisy, tables

@@ -1,4 +1,4 @@
-"""Slow references that read like the definitions, and the graphs to compare on. They share no code with dsep."""
+"""Slow references that read like the definitions, and the graphs on which to compare."""
 
 import random
 from functools import cache
@@ -139,7 +139,7 @@ class Slow:
 
 
 def random_graph(seed, sizes=(3, 7), loops=True, bidirected=True, latent=False):
-    """A small graph on letters, in a shuffled order. With ``loops``, it often has several that feed each other."""
+    """A small graph on letters, in a shuffled order. With ``loops``, several often feed each other."""
     rng = random.Random(seed)
     order = rng.sample("abcdefghijklmnop", rng.randint(*sizes))
     density = rng.choice([1.2, 1.8, 2.6]) / len(order)

@@ -24,7 +24,7 @@ from dsep.errors import (
 )
 from dsep.graph import Graph
 from dsep.results import Displayable
-from dsep.separation.queries import d_separated, reachable, separated, sigma_separated
+from dsep.separation.queries import d_separated, markov_blanket, reachable, separated, sigma_separated
 from dsep.statements import Statement
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from dsep.separation.batch import separated_many
     from dsep.separation.equivalence import cpdag, markov_equivalent
     from dsep.separation.identification import front_door_sets, instruments
-    from dsep.separation.implications import implied_independencies, markov_blanket
+    from dsep.separation.implications import implied_independencies
     from dsep.separation.moral import moral_graph
     from dsep.separation.oracle import Oracle
     from dsep.separation.paths import paths
@@ -131,7 +131,7 @@ _LAZY = {
     "separation.batch": "separated_many",
     "separation.equivalence": "cpdag markov_equivalent",
     "separation.identification": "front_door_sets instruments",
-    "separation.implications": "implied_independencies markov_blanket",
+    "separation.implications": "implied_independencies",
     "separation.moral": "moral_graph",
     "separation.oracle": "Oracle",
     "separation.paths": "paths",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from numbers import Real
-from time import monotonic
+from time import monotonic, time
 
 from dsep.errors import QueryError, UndecidedError
 
@@ -28,12 +28,13 @@ class Budget:
         memory: int = DEFAULT_BYTES,
         progress: Progress | None = None,
     ) -> None:
-        if not isinstance(seconds, Real) or not seconds >= 0:
+        if not _is_duration(seconds):
             raise QueryError(f"a budget is a number of seconds, zero or more, not {seconds!r}")
         self.seconds = float(seconds)
         self.memory = memory
         self.progress = progress
         self._deadline = monotonic() + self.seconds
+        self._ends_at = time() + self.seconds
 
     @classmethod
     def of(cls, budget: Budget | float | None) -> Budget:
@@ -75,8 +76,16 @@ class Budget:
             )
 
     def __reduce__(self) -> tuple[object, ...]:
-        # A deadline means nothing on another machine's clock.
-        return Budget, (self.remaining,), {"memory": self.memory}
+        # A monotonic deadline means nothing on another machine, so it travels by the wall clock.
+        return _ending_at, (self._ends_at, self.memory)
+
+
+def _is_duration(seconds: object) -> bool:
+    return isinstance(seconds, Real) and float(seconds) >= 0
+
+
+def _ending_at(wall_time: float, memory: int) -> Budget:
+    return Budget(max(0.0, wall_time - time()), memory=memory)
 
 
 def _megabytes(size: int) -> str:

@@ -17,7 +17,7 @@ def classes():
         slow = Slow("abcd", [pair[::way] for pair, way in zip(pairs, directions, strict=True) if way])
         if not slow.loops:
             separations = tuple(slow.d_separated(*query) for query in every_query("abcd"))
-            grouped[separations].append(Graph(sorted(slow.directed), nodes="a b c d".split()))
+            grouped[separations].append(Graph(sorted(slow.directed), nodes=["a", "b", "c", "d"]))
     assert len(grouped) == 185
     return grouped
 

@@ -1,5 +1,5 @@
 import random
-from itertools import combinations, islice
+from itertools import combinations, islice, pairwise
 
 import pytest
 
@@ -60,9 +60,7 @@ def test_cheapest_cuts_through_layers():
     for seed in range(150):
         rng = random.Random(seed)
         layers = [["x"], *([(depth, k) for k in range(3)] for depth in range(3)), ["y"]]
-        edges = [
-            (a, b) for upper, lower in zip(layers, layers[1:], strict=False) for a in upper for b in lower
-        ]
+        edges = [(a, b) for upper, lower in pairwise(layers) for a in upper for b in lower]
         edges = [edge for edge in edges if "x" in edge or "y" in edge or rng.random() < 0.35]
         graph = Graph(edges)
         cost = {node: rng.randint(1, 9) for node in graph.nodes}

@@ -2,12 +2,10 @@ cimport cython
 
 from dsep._kernels.digraph cimport Digraph, IntView
 
-cdef int SOURCE, TARGET
-
 @cython.final
 cdef class Completer:
     cdef Digraph graph
-    cdef IntView observed, opens, end, place, before, queue
+    cdef IntView observed, opens, is_source, is_target, place, before, queue
     cdef list path
 
     @cython.locals(step=int)

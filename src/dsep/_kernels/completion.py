@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from dsep._kernels.digraph import Digraph, Ints, filled
 
-SOURCE, TARGET = 1, 2
-
 
 class Completer:
     """Finds paths to ``y`` with no inner node in ``x`` or ``y``.
@@ -21,11 +19,7 @@ class Completer:
         self.graph = graph
         self.observed = filled(graph.size, 0) if observed is None else observed
         self.opens = filled(graph.size, 1) if opens is None else opens
-        self.end = filled(graph.size, 0)
-        for node in x:
-            self.end[node] = SOURCE
-        for node in y:
-            self.end[node] = TARGET
+        self.is_source, self.is_target = graph.flags(x), graph.flags(y)
         self.path: list[int] = []
         self.place = filled(graph.size, 0)  # 1 + a node's place on `path`, or 0.
         self.before = filled(2 * graph.size, -1)  # The step that led to each queued step.
@@ -67,14 +61,14 @@ class Completer:
                 for at in range(graph.starts[2 * node + downward], graph.starts[2 * node + downward + 1]):
                     other = graph.ends[at]
                     step = 2 * other + downward
-                    if self.before[step] >= 0 or self.end[other] == SOURCE or 0 < self.place[other] <= kept:
+                    if self.before[step] >= 0 or self.is_source[other] or 0 < self.place[other] <= kept:
                         continue
                     if is_origin and step in banned:
                         continue
                     self.before[step] = current
                     self.queue[tail] = step
                     tail += 1
-                    if found < 0 and self.end[other] == TARGET:
+                    if found < 0 and self.is_target[other]:
                         found = step
         steps = None
         if found >= 0:

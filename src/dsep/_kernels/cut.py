@@ -110,4 +110,4 @@ class CutNetwork:
                 arc = self.following[arc]
 
     def is_cut(self, node: int) -> bool:
-        return self.level[3 * node] != 0 and self.level[3 * node + 1] == 0
+        return bool(self.level[3 * node] and not self.level[3 * node + 1])

@@ -29,4 +29,4 @@ cdef class Digraph:
 cpdef list flagged(IntView flags, IntView also=*)
 
 @cython.locals(starts=IntView, by_tail=IntView, last_tail=IntView, first=FlagView, low=int, high=int)
-cpdef Py_ssize_t drop_repeats(int size, IntView tails, IntView heads, bint unordered)
+cpdef Py_ssize_t drop_repeats(int size, IntView tails, IntView heads, Py_ssize_t count, bint unordered)

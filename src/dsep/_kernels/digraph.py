@@ -119,20 +119,20 @@ def flagged(flags: Ints, also: Ints = None) -> list[int]:
     return [node for node in range(len(flags)) if flags[node] and (also is None or also[node])]
 
 
-def drop_repeats(size: int, tails: Ints, heads: Ints, unordered: bool) -> int:
-    """Moves the first copy of each pair to the front, keeping their order, and counts them."""
+def drop_repeats(size: int, tails: Ints, heads: Ints, count: int, unordered: bool) -> int:
+    """Moves the first copy of each of ``count`` pairs to the front, in order, and counts those."""
     starts = filled(size + 1, 0)
-    for edge in range(len(tails)):
+    for edge in range(count):
         starts[min(tails[edge], heads[edge]) if unordered else tails[edge]] += 1
     for node in range(size):
         starts[node + 1] += starts[node]
-    by_tail = filled(len(tails), 0)
-    for edge in range(len(tails) - 1, -1, -1):
+    by_tail = filled(count, 0)
+    for edge in range(count - 1, -1, -1):
         low = min(tails[edge], heads[edge]) if unordered else tails[edge]
         starts[low] -= 1
         by_tail[starts[low]] = edge
 
-    first = bytearray(len(tails))
+    first = bytearray(count)
     last_tail = filled(size, -1)
     for low in range(size):
         for at in range(starts[low], starts[low + 1]):
@@ -142,7 +142,7 @@ def drop_repeats(size: int, tails: Ints, heads: Ints, unordered: bool) -> int:
             last_tail[high] = low
 
     kept = 0
-    for edge in range(len(tails)):
+    for edge in range(count):
         if first[edge]:
             tails[kept], heads[kept] = tails[edge], heads[edge]
             kept += 1

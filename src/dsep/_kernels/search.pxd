@@ -37,21 +37,22 @@ cdef class Search:
     @cython.locals(tail=int, waiting=int, ways=int, bits=int, parents=int, children=int, meeting=int)
     cdef inline bint _walk(self, int side) noexcept nogil
 
-    @cython.locals(place=int)
-    cdef list spread(self)
+    @cython.locals(place=int, count=int)
+    cdef int spread(self) noexcept
+
+    @cython.locals(place=int, node=int)
+    cdef list reached(self, Digraph graph)
 
 @cython.final
 cdef class Engine:
     cdef readonly Digraph graph
     cdef readonly object order, gate_of, gate_above, gate_ring
-    cdef readonly list idle
+    cdef readonly list idle, blankets
 
     @cython.locals(search=Search)
     cdef Search take(self)
     cdef int give(self, Search search) except -1
     cpdef bint connected(self, list x, list y, list given) except -1
-
-    @cython.locals(node=int)
     cpdef list reached(self, list x, list given)
 
     @cython.locals(met=IntView)

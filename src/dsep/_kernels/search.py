@@ -42,6 +42,7 @@ class Engine:
         self.order = order  # Topological, or None if the graph has loops.
         self.gate_of, self.gate_above, self.gate_ring = gates or (None, None, None)
         self.idle = [Search(self)]
+        self.blankets: list[object] = []  # Scratch space for Markov blankets, pooled likewise.
 
     def take(self) -> Search:
         """Scratch space that is the caller's alone, ready for a new query, until it is given back."""
@@ -65,19 +66,9 @@ class Engine:
     def reached(self, x: list[int], given: list[int]) -> list[int]:
         """The nodes outside ``x`` and ``given`` that are connected to ``x``, hidden ones included."""
         search = self._loaded(x, [], given)
-        reached = search.spread()
-        shut = set()
-        if search.gated:
-            for node in reached:
-                if search.gate_of[node] and not search.is_open_gate(node):
-                    shut.add(search.gate_of[node])
+        reached = search.reached(self.graph)
         self.give(search)
-        if not shut:
-            return reached
-        # A gate above neither x nor an observed node opens just for the targets below it, and has no
-        # observed node below it to stop a walk on its way down to them.
-        seeds = [node for node in flagged(self.gate_of) if self.gate_of[node] in shut]
-        return list(set(reached).union(flagged(self.graph.closure(seeds, DOWN))))
+        return reached
 
     def stopping_points(self, x: list[int], y: list[int], given: list[int]) -> list[int]:
         """For separated ends, the nodes at which routes from ``y`` first meet the walks from ``x``."""
@@ -318,8 +309,8 @@ class Search:
         self.tail[side], self.waiting[side] = tail, waiting
         return False
 
-    def spread(self) -> list[int]:
-        """The unobserved nodes, other than x, that an open walk from x reaches. There must be no y."""
+    def spread(self) -> int:
+        """Walks from x, with no y. Counts the unobserved nodes reached, and lists them in `claimed`."""
         self._start_walking(self.claims)
         sources = self.tail[0]
         while self.waiting[0]:
@@ -327,12 +318,27 @@ class Search:
         # Only states with edges were queued, so the nodes are collected from the far ends of those.
         for place in range(0, sources, 2):
             self.marks[self.queue[place] >> 1] |= FROM_Y
-        reached = []
+        count = 0
         for place in range(self.tail[0]):
             state = self.queue[place]
             for at in range(self.starts[state], self.starts[state + 1]):
                 node = self.ends[at]
-                if not self.marks[node] & (FROM_Y | OBSERVED):
-                    self.marks[node] |= FROM_Y
-                    reached.append(node)
-        return reached
+                self.claimed[count] = node
+                count += self.marks[node] & (FROM_Y | OBSERVED) == 0
+                self.marks[node] |= FROM_Y
+        return count
+
+    def reached(self, graph: Digraph) -> list[int]:
+        """After `add`: the nodes outside the query that are connected to x, hidden ones included."""
+        reached = [self.claimed[place] for place in range(self.spread())]
+        shut = set()
+        if self.gated:
+            for node in reached:
+                if self.gate_of[node] and not self.is_open_gate(node):
+                    shut.add(self.gate_of[node])
+        if not shut:
+            return reached
+        # A gate above neither x nor an observed node opens just for the targets below it, and has no
+        # observed node below it to stop a walk on its way down to them.
+        seeds = [node for node in range(self.size) if self.gate_of[node] in shut]
+        return list(set(reached).union(flagged(graph.closure(seeds, DOWN))))

@@ -15,7 +15,7 @@ from dsep._kernels.search import Engine
 try:
     import cython
 except ImportError:  # Cython is needed only to compile, and interpreted code keeps the GIL anyway.
-    from dsep._kernels import uncompiled as cython  # type: ignore[no-redef]
+    from dsep._kernels import uncompiled as cython  # type: ignore[no-redef, unused-ignore]
 
 LANES = 512
 

@@ -53,7 +53,8 @@ class ModelCheck(Result):
 
     def __str__(self) -> str:
         if self.verdict.separated and not self.separated:
-            return f"Nothing is guaranteed for this model.\n{self.about_the_model}\n\nThe graph alone:\n{self.verdict}"
+            opening = f"Nothing is guaranteed for this model.\n{self.about_the_model}"
+            return f"{opening}\n\nThe graph alone:\n{self.verdict}"
         return f"{self.verdict}\n\n{self.about_the_model}"
 
     @property
@@ -94,7 +95,7 @@ def check_model(
     assume: Assumption | None = None,
     budget: Budget | float | None = None,
 ) -> ModelCheck:
-    """`explain`, by default under the strongest assumption that the model meets, with `independent` beside it."""
+    """`explain`, by default under the strongest assumption verified, with `independent` beside it."""
     require_model(model, "an exact answer")
     allowance = Budget.of(budget)
     verdict = explain(model.graph, x, y, given, assume=assume or "unique")

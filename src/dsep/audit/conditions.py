@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Conditions:
-    """``meets`` says for each assumption whether the model is in its class: True, False, or None for undecided."""
+    """``meets`` says whether the model is in each assumption's class: True, False or None (undecided)."""
 
     solvability: Solvability
     meets: dict[Assumption, bool | None]
@@ -40,7 +40,7 @@ class Conditions:
             return (
                 "It is undecided whether the equations define a distribution, so no assumption is verified."
             )
-        return "The equations define no distribution, so no assumption is met and no independence holds or fails."
+        return "The equations define no distribution, so no statement about them is true or false."
 
     def to_dict(self) -> dict[str, Any]:
         return {**self.solvability.to_dict(), "meets": self.meets, "strongest": self.strongest}

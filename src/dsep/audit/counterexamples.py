@@ -22,7 +22,7 @@ _MOST_IDLE_GIVEN = 8
 
 
 class Counterexample(Model):
-    """A model in which ``statement`` fails, as ``witness`` shows. It prints as ``.scm``, and is true in ``if``."""
+    """A model in which ``statement`` fails, as ``witness`` shows. It prints as ``.scm``."""
 
     found = True
     statement: Statement

@@ -14,7 +14,7 @@ from dsep.statements import Node
 
 @dataclass
 class Recipe:
-    """Equations for some of a graph's numbered nodes. All other variables are 0, or pure noise if ``linear``."""
+    """Equations for some of a graph's numbered nodes. The others are 0, or pure noise if ``linear``."""
 
     graph: Graph
     linear: bool = False

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import suppress
-from itertools import islice, repeat
+from functools import partial
+from itertools import islice
 from typing import Any
 
 from dsep.audit.conditions import conditions_of, require_model
@@ -104,7 +105,8 @@ def audit(
 
 def decide(model: Model, claims: list[Claim], budget: Budget) -> list[Truth]:
     """The truth of as many of the claims, from the first, as the budget allows. Runs in any process."""
-    graph, truths = model.graph, []
+    graph = model.graph
+    truths: list[Truth] = []
     for x, y, given in claims:
         if budget.spent:
             break
@@ -154,15 +156,12 @@ class _Ledger:
         size, tasks = (_CLAIMS_AT_ONCE, 1) if self.executor is None else (_CLAIMS_PER_TASK, _TASKS_AT_ONCE)
         quiet = budget.share(1)
         quiet.progress = None
+        spread = map if self.executor is None else self.executor.map
         while chunks := [chunk for _ in range(tasks) if (chunk := list(islice(claims, size)))]:
-            spread = map if self.executor is None else self.executor.map
-            for chunk, truths in zip(
-                chunks,
-                spread(decide, repeat(self.model, len(chunks)), chunks, repeat(quiet, len(chunks))),
-                strict=True,
-            ):
+            answers = spread(partial(decide, self.model, budget=quiet), chunks)
+            for chunk, truths in zip(chunks, answers, strict=True):
                 yield from zip(chunk, truths, strict=False)
-                if len(truths) < len(chunk) or (self.executor is not None and budget.spent):
+                if len(truths) < len(chunk):
                     return
 
     def _record(self, claim: Claim, holds: bool | None, witness: Any) -> None:

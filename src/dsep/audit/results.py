@@ -57,7 +57,7 @@ class Audit(Result):
 
     @property
     def sound(self) -> bool | None:
-        """Whether the model has a distribution in which every d-separation holds; None if that is not known."""
+        """Whether the model has a distribution in which every d-separation holds; None if not known."""
         if self.witnesses or self.conditions.solvability.unique is False:
             return False
         if self.assume is not None and (not self.graph.loops or CRITERIA[self.assume] == D):
@@ -98,7 +98,8 @@ class Audit(Result):
             ]
             parts.append(_listed("d-separated, but dependent:", shown, None if everything else _FALSE_SHOWN))
         if self.missed:
-            title = f"The graph misses {counted(len(self.missed), 'independence', 'independencies')} of this particular model:"
+            missed = counted(len(self.missed), "independence", "independencies")
+            title = f"The graph misses {missed} of this particular model:"
             parts.append(_listed(title, list(map(str, self.missed)), None if everything else _MISSED_SHOWN))
         elif not self.coverage.undecided:
             parts.append("The graph misses no independence among the statements covered.")

@@ -12,14 +12,14 @@ from dsep.statements import Statement
 if TYPE_CHECKING:
     from dsep.data import Finding
 
-DRAWS = 20_000
+DRAWS = 5_000
 ALPHA = 0.001  # For all the statements together.
 
 
 def findings_from_a_sample(
     model: Model, statements: Sequence[Statement], budget: Budget
 ) -> Sequence[Finding]:
-    """The nonlinear test of each statement; none if draws were lost, since that alone can create dependence."""
+    """The nonlinear test of each statement; none if draws were lost, which can create dependence."""
     from dsep.data import check_data
 
     columns = sample(model, DRAWS, seed=0, budget=budget)

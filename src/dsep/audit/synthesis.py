@@ -150,7 +150,7 @@ class _Synthesis:
                     self.solver.add([*inconsistent, solution[cut] * sign])
 
     def _require_dependence(self) -> None:
-        """Some values of x and of y each occur with world 0's values of the given nodes, but never together."""
+        """Some values of x and of y each occur with world 0's given values, but never together."""
         solver, first = self.solver, self.solutions[0]
         x, y, given = self.query
         target = first | {node: solver.literal() for node in y}

@@ -66,6 +66,7 @@ def _run(arguments: list[str]) -> int:
         version=f"dsep {dsep.__version__} ({'compiled' if _compiled() else 'interpreted'})",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     known = [name for names in COMMANDS.values() for name in names]
     asked = arguments[0] if arguments and not arguments[0].startswith("-") else None

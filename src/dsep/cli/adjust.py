@@ -14,7 +14,7 @@ from dsep.cli.question import X, Y, ends
 from dsep.errors import GraphError, QueryError, UndecidedError
 from dsep.graph import Graph, as_graph
 from dsep.separation.adjustment import SUFFICIENT_ONLY, Kind, adjustment_sets, is_adjustment_set
-from dsep.separation.effects import Effect
+from dsep.separation.effects import Effect, on_causal_paths
 from dsep.separation.identification import front_door_sets, instruments
 from dsep.statements import Node, braced, in_order, listing
 
@@ -87,7 +87,13 @@ def adjust(
     target = f"the {effect} effect of {listing(exposures, 12)} on {listing(outcomes, 12)}"
     if checked is not None and not json:
         say(("The file marks a set as adjusted. " if given is None else "") + f"{checked}\n")
-    fields = {"x": exposures, "y": outcomes, "effect": effect, "kind": kind, "checked": checked}
+    fields: dict[str, Any] = {
+        "x": exposures,
+        "y": outcomes,
+        "effect": effect,
+        "kind": kind,
+        "checked": checked,
+    }
     fields |= {"selected": in_order(graph.selected), "sufficient_only": bool(graph.loops)}
     count, _ = stream(
         found,
@@ -108,13 +114,11 @@ def adjust(
             )
         if graph.selected:
             say(
-                f"All data are conditional on {listing(graph.selected, 12)} (marked selected). That is allowed for"
-                + (", and the effect is the one in the selected population." if count else ".")
+                f"All data are conditional on {listing(graph.selected, 12)} (marked selected). "
+                + ("The effect is the one in that population." if count else "That is allowed for.")
             )
         if graph.loops:
-            say(
-                f"{SUFFICIENT_ONLY}\nIt takes --assume {assume} to hold both before and after the intervention."
-            )
+            say(f"{SUFFICIENT_ONLY}\n--assume {assume} must hold both before and after the intervention.")
     return int(strict and (not count or (checked is not None and not checked)))
 
 
@@ -135,8 +139,13 @@ def _none_found(
         return f"There is no {'instrument' if kind == 'instruments' else 'front-door set'} for {target}."
     lines = [f"No adjustment set {'passes the criterion' if graph.loops else 'exists'} for {target}."]
     if why:
-        lines.append(
-            f"Not even the empty set: {is_adjustment_set(*question, (), effect=effect, assume=assume).reason}"
+        unadjusted = is_adjustment_set(*question, (), effect=effect, assume=assume)
+        lines.append(f"The empty set fails too. {unadjusted.reason}")
+    if not on_causal_paths(graph._digraph, *map(graph.indices, question[1:])) and not (
+        graph.loops or graph.undirected
+    ):
+        return "\n".join(
+            [*lines, "But the graph has no causal path between them, so it says that the effect is zero."]
         )
     for other, search in _OTHER_ROUTES.items() if effect == "total" else ():
         try:

@@ -40,7 +40,7 @@ Limit = Annotated[int, Parameter(help="Stop after this many, and say so. 0 means
 _QUIET_SECONDS = 0.5
 
 
-def load(source: str, format: str | None = None) -> Graph | Model:
+def load(source: str, format: str | None = None) -> Any:
     """The graph or model that a SOURCE argument stands for."""
     from dsep import formats
 
@@ -51,13 +51,18 @@ def load(source: str, format: str | None = None) -> Graph | Model:
             from dsep.examples import example
 
             return example(source.removeprefix("example:"))
-        if any(sign in source for sign in ("->", "<-", " -- ", "{", "[", "\n", "~ ", " = ")):
+        if is_inline(source):
             return formats.parse(source, format or formats.format_of_text(source))
     return formats.read(source, format)
 
 
+def is_inline(source: str) -> bool:
+    """Whether a SOURCE that is no file looks like a graph or model, and not like a mistyped file name."""
+    return any(sign in source for sign in ("->", "<-", " -- ", "{", "[", "\n", "~ ", " = "))
+
+
 def load_model(source: str, format: str | None = None) -> Model:
-    loaded = load(source, format)
+    loaded: Graph | Model = load(source, format)
     if isinstance(loaded, Graph):
         raise ModelError("this needs a model with equations or tables (.scm, .bif, .bnet), not a bare graph")
     return loaded

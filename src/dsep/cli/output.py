@@ -20,6 +20,7 @@ def say(text: object = "") -> None:
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
+    value = value.to_dict() if isinstance(value, Result) else value  # Some results are also dicts.
     return json.dumps(value, indent=indent, default=_plain, allow_nan=False)
 
 

@@ -54,7 +54,8 @@ def paths(
         tally = counted(count, "open path") if open else f"{counted(count, 'path')}, {opened:,} open"
         ends = f"{listing(asked.x, 12)} and {listing(asked.y, 12)}"
         condition = f"given {listing(asked.given, 12)}" if asked.given else "with nothing observed"
-        summary = f"{tally}{'' if complete else ' so far'}: {ends} are {'' if separated else 'not '}d-separated {condition}."
+        conclusion = f"{ends} are {'' if separated else 'not '}d-separated {condition}"
+        summary = f"{tally}{'' if complete else ' so far'}: {conclusion}."
         if separated and graph.loops:
             summary += "\nThe graph has feedback, so that need not imply independence: see dsep check."
         say(summary + asked.note_on_marks())

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from dsep.errors import unknown_name
 from dsep.formats import parse
-from dsep.graph import Graph
-
-if TYPE_CHECKING:
-    from dsep.models import Model
 
 # In the order in which to meet them.
 _FORMATS = {
@@ -40,7 +36,7 @@ def example_summary(name: str) -> str:
     return example_text(name).partition("\n")[0].lstrip("#/ ")
 
 
-def example(name: str) -> Graph | Model:
+def example(name: str) -> Any:
     """A packaged example; ``dsep examples`` lists them. Those with equations are models.
 
     >>> example("chain").graph.directed

@@ -65,7 +65,7 @@ class Graph(Numbered, Displayable):
         outcome: Nodes = (),
         adjusted: Nodes = (),
         selected: Nodes = (),
-        positions: Mapping[Node, Point] | None = None,
+        positions: Mapping[Any, Point] | None = None,
         undirected: Iterable[Edge] = (),
         mag: bool = False,
     ) -> None:
@@ -108,8 +108,10 @@ class Graph(Numbered, Displayable):
                 )
             chosen_tails, chosen_heads = orient_within_class(self.nodes, (tails, heads), undirected)
             tails, heads = tails + chosen_tails, heads + chosen_heads
-        hidden = array("i", range(len(self.nodes), len(self.nodes) + len(lefts)))
-        return Digraph(len(self.nodes) + len(hidden), tails + hidden + hidden, heads + lefts + rights)
+        if lefts:
+            hidden = array("i", range(len(self.nodes), len(self.nodes) + len(lefts)))
+            tails, heads = tails + hidden + hidden, heads + lefts + rights
+        return Digraph(len(self.nodes) + len(lefts), tails, heads)
 
     def _pairs(self, kind: str) -> tuple[Edge, ...]:
         tails, heads = self._numbered_edges[kind]
@@ -184,12 +186,6 @@ class Graph(Numbered, Displayable):
 
     def __delattr__(self, name: str) -> None:
         raise AttributeError("a graph is immutable")
-
-    def __contains__(self, node: object) -> bool:
-        try:
-            return node in self._index
-        except TypeError:
-            return False
 
     def _meaning(self) -> tuple[object, ...]:
         bidirected = frozenset(map(frozenset, self._pairs("bidirected")))

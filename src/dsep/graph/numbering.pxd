@@ -1,12 +1,29 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 from dsep._kernels.digraph cimport IntView
 
+ctypedef uint64_t[::1] SlotView
+
+cdef uint64_t _MIXER, _LOW_HALF
+
+@cython.final
+cdef class NameTable:
+    cdef list names
+    cdef SlotView slots
+    cdef int shift
+    cdef bint has_collections
+
+    @cython.locals(code=uint64_t, place=Py_ssize_t, last=Py_ssize_t, number=Py_ssize_t)
+    cdef inline int lookup(self, name, bint enrol) except -2
+
+    @cython.locals(old=SlotView, place=Py_ssize_t, last=Py_ssize_t)
+    cdef int _grow(self) except -1
+
 cdef class Numbered:
     cdef readonly tuple _names
-    cdef readonly dict _index
     cdef readonly list _engines
-    cdef bint _has_collection_names
+    cdef NameTable _table
 
     cdef int find(self, name) except -2
     cdef int _find_unusual(self, name) except -2
@@ -17,7 +34,9 @@ cdef class Numbered:
     @cython.locals(number=Py_ssize_t)
     cpdef list names(self, indices)
 
-cdef int _enrol(dict index, name) except -1
+cdef int _enrol(NameTable table, name) except -1
+cdef int _require_hashable(name) except -1
+cdef tuple _as_pair(edge)
 
-@cython.locals(tails=IntView, heads=IntView, count=Py_ssize_t)
-cdef tuple _number_edges(dict index, edges)
+@cython.locals(tails=IntView, heads=IntView, count=Py_ssize_t, room=Py_ssize_t, kept=Py_ssize_t, pair=tuple)
+cdef tuple _number_edges(NameTable table, edges, bint unordered)

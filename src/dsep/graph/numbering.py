@@ -6,55 +6,103 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
-from dsep._kernels.digraph import Ints, drop_repeats
+from dsep._kernels.digraph import Ints, drop_repeats, filled
 from dsep.errors import MAX_EDGES, GraphError, LimitError, unknown_name
 from dsep.statements import Node, Nodes
+
+_MIXER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, which spreads regular hashes evenly.
+_LOW_HALF = 0xFFFFFFFF
+
+
+class NameTable:
+    """Numbers names as they come, and matches them as a dict would.
+
+    A dict from name to number takes four times the memory, more than the rest of a sparse graph, and
+    twice the time. Here a slot holds 32 bits of the hash above 1 + the number, or 0 if it is free.
+    """
+
+    def __init__(self) -> None:
+        self.names: list[Node] = []
+        self.has_collections = False
+        self.shift = 28  # A name's first slot is its 32 bits of hash, shifted right by this.
+        self.slots = array("Q", [0]) * 16
+
+    def lookup(self, name: Any, enrol: bool) -> int:
+        """A name's number. One that is new gets the next number if ``enrol`` is true, and else gives -1."""
+        code = hash(name)
+        code = (code * _MIXER >> 32) & _LOW_HALF
+        last = len(self.slots) - 1
+        place = code >> self.shift
+        while self.slots[place]:
+            if self.slots[place] >> 32 == code:
+                number = (self.slots[place] & _LOW_HALF) - 1
+                if self.names[number] is name or self.names[number] == name:
+                    return number
+            place = (place + 1) & last
+        if not enrol:
+            return -1
+        self.names.append(name)
+        self.has_collections = self.has_collections or isinstance(name, (tuple, frozenset))
+        number = len(self.names)
+        self.slots[place] = code << 32 | number
+        if 2 * number > last:
+            self._grow()
+        return number - 1
+
+    def _grow(self) -> None:
+        old = self.slots
+        self.slots = array("Q", [0]) * (2 * len(old))
+        self.shift -= 1
+        last = len(self.slots) - 1
+        for at in range(len(old)):
+            if old[at]:
+                place = old[at] >> (32 + self.shift)
+                while self.slots[place]:
+                    place = (place + 1) & last
+                self.slots[place] = old[at]
 
 
 class Numbered:
     """The compiled base of `Graph`: its names, numbered in order of first appearance."""
 
     _names: tuple[Node, ...]
-    _index: dict[Node, int]
+    _table: NameTable
     _engines: list[Any]  # One place per criterion, filled by `dsep.separation` on first use.
-    _has_collection_names: bool
 
     def _number(self, nodes: Iterable[Node], *edge_lists: tuple[Any, bool]) -> list[tuple[Ints, Ints]]:
         """Numbers the nodes, and turns each (edges, unordered) into tails and heads without repeats."""
-        index: dict[Node, int] = {}
+        table = NameTable()
         for name in nodes:
-            _enrol(index, name)
-        numbered = [_number_edges(index, edges) for edges, _ in edge_lists]
-        for (tails, heads), (_, unordered) in zip(numbered, edge_lists, strict=True):
-            kept = drop_repeats(len(index), tails, heads, unordered) if tails else 0
-            del tails[kept:], heads[kept:]
-        if getattr(self, "_index", None) is not None:
+            _enrol(table, name)
+        numbered = [_number_edges(table, edges, unordered) for edges, unordered in edge_lists]
+        if getattr(self, "_names", None) is not None:
             raise GraphError("a graph is immutable, and cannot be initialized again")
-        self._names = tuple(index)
+        self._table = table
         self._engines = [None] * 4
-        self._has_collection_names = any(
-            issubclass(kind, tuple | frozenset) for kind in set(map(type, index))
-        )
-        self._index = index
-        return [(tails[:], heads[:]) for tails, heads in numbered]  # A copy has no spare capacity.
+        self._names = tuple(table.names)
+        return numbered
 
     def find(self, name: Any) -> int:
         """The number of the node called ``name``, or -1 if it is none, or is a collection of nodes."""
+        if self._names is None:
+            raise GraphError("this graph was never initialized")
         kind = type(name)
         if kind is str or kind is int:
-            number = self._index.get(name)
-            return -1 if number is None else number
+            return self._table.lookup(name, False)
         if kind is list or kind is set:
             return -1
-        if (kind is tuple or kind is frozenset) and not self._has_collection_names:
+        if (kind is tuple or kind is frozenset) and not self._table.has_collections:
             return -1
         return self._find_unusual(name)
 
     def _find_unusual(self, name: Any) -> int:
         try:
-            return self._index.get(name, -1)
+            return self._table.lookup(name, False)
         except TypeError:
             return -1
+
+    def __contains__(self, name: object) -> bool:
+        return self.find(name) >= 0
 
     def index(self, name: Node) -> int:
         """A node's position in ``nodes``. An unknown name raises, and suggests the nearest."""
@@ -92,37 +140,53 @@ class Numbered:
         return [self._names[number] for number in indices if 0 <= number < len(self._names)]
 
 
-def _enrol(index: dict[Node, int], name: Node) -> int:
+def _enrol(table: NameTable, name: Node) -> int:
+    if type(name) is not str and type(name) is not int:
+        _require_hashable(name)
+    return table.lookup(name, True)
+
+
+def _require_hashable(name: Node) -> None:
     try:
-        number = index.get(name)
+        hash(name)
     except TypeError:
         raise GraphError(f"a node's name must be hashable, and {name!r} is not") from None
-    if number is None:
-        number = index.setdefault(name, len(index))
-    return number
 
 
-def _number_edges(index: dict[Node, int], edges: Any) -> tuple[Ints, Ints]:
-    if isinstance(edges, str) or not isinstance(edges, Iterable):
+def _as_pair(edge: Any) -> tuple[Node, Node]:
+    try:
+        tail, head = () if isinstance(edge, (str, bytes)) else edge  # type: ignore[misc]
+    except (TypeError, ValueError):
+        raise GraphError(f"an edge is a pair of nodes, not {edge!r}") from None
+    return tail, head
+
+
+def _number_edges(table: NameTable, edges: Any, unordered: bool) -> tuple[Ints, Ints]:
+    room = 64
+    if type(edges) is list or type(edges) is tuple:
+        room = len(edges)
+        if room == 0:
+            return filled(0, 0), filled(0, 0)
+        if room > MAX_EDGES:
+            raise too_many_edges()
+    elif isinstance(edges, str) or not isinstance(edges, Iterable):
         raise GraphError(f"edges are a list of pairs, not {edges!r}; to read text, use dsep.parse")
-    tail_array, head_array = array("i", [0]), array("i", [0])
+    tail_array, head_array = filled(room, 0), filled(room, 0)
     tails, heads = tail_array, head_array
     count = 0
     for edge in edges:
-        try:
-            tail, head = () if isinstance(edge, (str, bytes)) else edge  # type: ignore[misc]
-        except (TypeError, ValueError):
-            raise GraphError(f"an edge is a pair of nodes, not {edge!r}") from None
         if count == len(tails):
             if count >= MAX_EDGES:
                 raise too_many_edges()
             room = min(count, MAX_EDGES - count)
             tail_array, head_array = tail_array + tail_array[:room], head_array + head_array[:room]
             tails, heads = tail_array, head_array
-        tails[count] = _enrol(index, tail)
-        heads[count] = _enrol(index, head)
+        pair = edge if type(edge) is tuple and len(edge) == 2 else _as_pair(edge)
+        tails[count] = _enrol(table, pair[0])
+        heads[count] = _enrol(table, pair[1])
         count += 1
-    return tail_array[:count], head_array[:count]
+    kept = drop_repeats(len(table.names), tails, heads, count, unordered)
+    return (tail_array, head_array) if kept == len(tails) else (tail_array[:kept], head_array[:kept])
 
 
 def too_many_edges() -> LimitError:

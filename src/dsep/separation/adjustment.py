@@ -72,8 +72,8 @@ class Adjustment(Result):
             else "is not valid"
         )
         lines = [
-            f"Adjusting for {braced(given, 12) if given else 'nothing'} {status} for the {self.effect} effect "
-            f"of {listing(x, 12)} on {listing(y, 12)}.",
+            f"Adjusting for {braced(given, 12) if given else 'nothing'} {status} "
+            f"for the {self.effect} effect of {listing(x, 12)} on {listing(y, 12)}.",
             self.reason,
         ]
         if self.path is not None:
@@ -157,7 +157,7 @@ def adjustment_sets(
     assume: Assumption = "unique",
     budget: Budget | float | None = None,
 ) -> Iterator[frozenset[Node]]:
-    """Lazily, sets that pass `is_adjustment_set`. No set means that none does; an empty one, that none is needed.
+    """Lazily, sets that pass `is_adjustment_set`. An empty set means that no adjustment is needed.
 
     - "minimal" and "all": every such set, with polynomial delay.
     - "canonical": one set, of all ancestors of ``x`` and ``y`` that are not forbidden.

@@ -60,7 +60,7 @@ def markov_equivalent(first: GraphLike, second: GraphLike) -> Equivalence:
     Not Markov equivalent: only the second graph implies a _||_ c.
     """
     graphs = [_dag(g, "Markov equivalence") for g in (first, second)]
-    for one, other, name in ((*graphs, "first"), (*graphs[::-1], "second")):
+    for one, other, name in zip(graphs, graphs[::-1], ("first", "second"), strict=True):
         for node in one.nodes:
             if node not in other:
                 raise GraphError(f"the graphs must have the same nodes, and only the {name} has {node!r}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dsep._kernels.digraph import DOWN, UP, Digraph, flagged
+from dsep._kernels.digraph import DOWN, EITHER, UP, Digraph, flagged
 from dsep._kernels.search import Engine
 from dsep.budget import Budget
 from dsep.errors import QueryError
@@ -68,10 +68,13 @@ def instruments(
 
 def _each_instrument(problem: EffectProblem, space: SearchSpace, budget: Budget) -> Iterator[Instrument]:
     graph = problem.graph
-    whole = engine_for(graph, D)
+    whole, digraph = engine_for(graph, D), graph._digraph
     # Conditioning on ancestors can connect x only to a node that shares an ancestor with one of these.
-    ancestral = graph._digraph.closure(problem.x + problem.y + problem.selected, UP)
-    candidates = flagged(space.usable, graph._digraph.closure(flagged(ancestral), DOWN))
+    ancestral = digraph.closure(problem.x + problem.y + problem.selected, UP)
+    related = digraph.closure(flagged(ancestral), DOWN)
+    # Nor can it open a path through the effects of x on the way to y, since it has a collider there.
+    attached = digraph.closure(problem.x, EITHER, problem.forbidden)
+    candidates = [node for node in flagged(space.usable, related) if attached[node]]
     for done, candidate in enumerate(candidates):
         budget.check("trying instruments", done, len(candidates))
         space.aim(problem.y, [candidate])

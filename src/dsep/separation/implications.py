@@ -7,15 +7,14 @@ from itertools import combinations
 from typing import Literal, get_args
 
 from dsep._kernels.digraph import DOWN, flagged
-from dsep._kernels.moral import Moral
 from dsep._kernels.search import Engine
 from dsep.budget import Budget
 from dsep.errors import unknown_name
 from dsep.graph import Graph, GraphLike, as_graph
-from dsep.separation.arguments import require_oriented, resolve_disjoint
+from dsep.separation.arguments import require_oriented
 from dsep.separation.criteria import Assumption, criterion_for, engine_for
 from dsep.separation.search_space import SearchSpace, usable_flags
-from dsep.statements import Node, Nodes, Statement
+from dsep.statements import Statement
 
 Kind = Literal["pairwise", "all", "local"]
 
@@ -86,21 +85,3 @@ def _local(graph: Graph, engine: Engine, selected: list[int], budget: Budget) ->
         others = set(measured).difference(flagged(graph._digraph.closure([node], DOWN)), parents)
         if others and not engine.connected([node], list(others), parents + selected):
             yield Statement(*(frozenset(graph.names(part)) for part in ([node], others, parents + selected)))
-
-
-def markov_blanket(g: GraphLike, x: Nodes, *, assume: Assumption = "unique") -> frozenset[Node]:
-    """The smallest set of observed nodes that separates ``x`` from all other observed nodes. Linear time.
-
-    In a DAG without latent nodes, these are its parents, children and children's other parents.
-
-    >>> from dsep import parse
-    >>> sorted(markov_blanket(parse("a -> b -> c <- d; c -> e"), "b"))
-    ['a', 'c', 'd']
-    """
-    graph = as_graph(g)
-    engine = engine_for(graph, criterion_for(assume))
-    (sources,) = resolve_disjoint(graph, {"x": x})
-    usable = usable_flags(graph, engine.graph.size)
-    moral = Moral(engine, usable)
-    moral.focus(sources, [], [], flagged(usable))
-    return frozenset(graph.names(moral.neighbours(sources, 1) or []))

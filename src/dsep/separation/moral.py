@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, compress, islice, pairwise, repeat
+from operator import not_
 from typing import Any, NamedTuple
 
-from dsep._kernels.digraph import UP, flagged
+from dsep._kernels.digraph import UP, Ints, drop_repeats, flagged
 from dsep.errors import MAX_EDGES, LimitError
 from dsep.graph import Edge, Graph, GraphLike, as_graph
 from dsep.results import Result
-from dsep.separation.arguments import Query, require_oriented, resolve_query
+from dsep.separation.arguments import require_oriented, resolve_query
+from dsep.separation.criteria import D, Structure, engine_for
+from dsep.separation.witness import find_witness
 from dsep.statements import Node, Nodes, Statement, label, listing
 
 _MOST_SHOWN = 60
@@ -36,7 +40,6 @@ class MoralGraph(Result):
     statement: Statement | None
     kept: tuple[Node, ...]
     removed: tuple[Node, ...]
-    families: tuple[Family, ...]
     route: tuple[Node, ...] | None
 
     @property
@@ -49,33 +52,85 @@ class MoralGraph(Result):
         return None if self.statement is None else self.route is None
 
     @cached_property
-    def inherited(self) -> tuple[Edge, ...]:
-        """The graph's own edges among the kept nodes, each pair once."""
-        kept = set(self.kept)
-        edges: dict[frozenset[Node], Edge] = {}
-        for edge in chain(self.graph.directed, self.graph.bidirected):
-            if kept.issuperset(edge) and len(pair := frozenset(edge)) == 2:
-                edges.setdefault(pair, edge)
-        return tuple(edges.values())
+    def _is_kept(self) -> Ints:
+        return self.graph._digraph.flags(self.graph.indices(list(self.kept)))
 
     @cached_property
-    def married(self) -> tuple[Edge, ...]:
-        """The pairs that the second step joins, and that had no edge before."""
-        largest = max(self.families, key=lambda family: len(family.parents), default=None)
-        if sum((len(children) + len(parents)) ** 2 // 2 for children, parents in self.families) > MAX_EDGES:
-            assert largest is not None
+    def _families(self) -> list[tuple[list[int], list[int]]]:
+        digraph, count, is_kept = self.graph._digraph, len(self.graph.nodes), self._is_kept
+        families = []
+        placed: set[int] = set()
+        for node in flagged(is_kept):
+            parents = digraph.parents(node)
+            if not parents or node in placed:
+                continue
+            children = [node]
+            if max(parents) >= count:
+                placed.add(node)
+                for child in children:
+                    for hidden in (parent for parent in digraph.parents(child) if parent >= count):
+                        spouses = [
+                            end for end in digraph.children(hidden) if is_kept[end] and end not in placed
+                        ]
+                        placed.update(spouses)
+                        children += dict.fromkeys(spouses)
+                everyone = set(chain.from_iterable(map(digraph.parents, children)))
+                parents = sorted(parent for parent in everyone.difference(children) if parent < count)
+            elif node in parents:
+                parents.remove(node)
+            families.append((children, parents))
+        return families
+
+    @cached_property
+    def families(self) -> tuple[Family, ...]:
+        names = self.graph.names
+        return tuple(
+            Family(tuple(names(children)), tuple(names(parents))) for children, parents in self._families
+        )
+
+    @cached_property
+    def _inherited(self) -> Ints:
+        """The two ends of each of the graph's own edges among the kept nodes, in turn."""
+        is_kept, ends = self._is_kept, array("i")
+        for tails, heads in self.graph._numbered_edges.values():
+            edges = zip(tails, heads, strict=True)
+            ends.extend(
+                chain.from_iterable([(a, b) for a, b in edges if is_kept[b] and is_kept[a] and a != b])
+            )
+        return ends
+
+    def _distinct(self, ends: Ints) -> tuple[Edge, ...]:
+        lefts, rights = ends[::2], ends[1::2]
+        count = drop_repeats(len(self.graph.nodes), lefts, rights, len(lefts), True)
+        return tuple(zip(self.graph.names(lefts[:count]), self.graph.names(rights[:count]), strict=True))
+
+    @cached_property
+    def inherited(self) -> tuple[Edge, ...]:
+        """The graph's own edges among the kept nodes, each pair once."""
+        return self._distinct(self._inherited)
+
+    @cached_property
+    def edges(self) -> tuple[Edge, ...]:
+        """The undirected edges of the moral graph: those ``inherited``, then those ``married``."""
+        cliques = [
+            parents + children if len(children) > 1 else parents for children, parents in self._families
+        ]
+        if sum(len(clique) ** 2 // 2 for clique in cliques) > MAX_EDGES:
+            largest = max(self.families, key=lambda family: len(family.parents) + len(family.children))
             raise LimitError(
                 f"the moral graph has too many edges to list (the limit is {MAX_EDGES:,}): "
                 f"{listing(largest.children, 3)} alone has {len(largest.parents):,} parents"
             )
-        return tuple(pair for pair, _ in self._marriages())
+        pairs = chain.from_iterable(map(combinations, cliques, repeat(2)))
+        return self._distinct(self._inherited + array("i", chain.from_iterable(pairs)))
 
     @property
-    def edges(self) -> tuple[Edge, ...]:
-        """The undirected edges of the moral graph."""
-        return self.inherited + self.married
+    def married(self) -> tuple[Edge, ...]:
+        """The pairs that the second step joins, and that had no edge before."""
+        return self.edges[len(self.inherited) :]
 
     def _marriages(self) -> Iterator[tuple[Edge, Family]]:
+        """Lazily, each married pair with the first family that joins it."""
         joined = set(map(frozenset, self.inherited))
         for family in self.families:
             for pair in combinations(family.parents + family.children, 2):
@@ -134,62 +189,16 @@ def moral_graph(g: GraphLike, x: Nodes = None, y: Nodes = None, given: Nodes = (
     require_oriented(graph, "a moral graph")
     digraph, count = graph._digraph, len(graph.nodes)
     ancestral = digraph.closure(range(count) if query is None else query.x + query.y + query.given, UP)
-    kept = flagged(ancestral[:count])
-
-    families: list[tuple[list[int], list[int]]] = []
-    placed: set[int] = set()
-    for node in kept:
-        if node in placed:
-            continue
-        placed.add(node)
-        children: list[int] = [node]
-        parents: dict[int, None] = {}
-        for child in children:
-            for parent in digraph.parents(child):
-                if parent < count:
-                    parents[parent] = None
-                    continue
-                for spouse in digraph.children(parent):
-                    if ancestral[spouse] and spouse not in placed:
-                        placed.add(spouse)
-                        children.append(spouse)
-        for child in children:
-            parents.pop(child, None)
-        if len(children) + len(parents) > 1:
-            families.append((children, list(parents)))
-
-    route = None if query is None else _route([children + parents for children, parents in families], query)
+    route = None
+    if query is not None and engine_for(graph, D).connected(*query):
+        # The neighbours of a collider are married, so an open path without its colliders is a route.
+        steps = find_witness(Structure.of(graph), D, query).steps
+        onward = [step >> 1 for step, after in pairwise(steps) if not step & 1 or after & 1]
+        route = tuple(graph.names([*onward, steps[-1] >> 1]))
     return MoralGraph(
         graph,
         None if query is None else query.statement(graph),
-        tuple(graph.names(kept)),
-        tuple(node for node, is_kept in zip(graph.nodes, ancestral, strict=False) if not is_kept),
-        tuple(
-            Family(tuple(graph.names(children)), tuple(graph.names(parents)))
-            for children, parents in families
-        ),
-        None if route is None else tuple(graph.names(route)),
+        tuple(compress(graph.nodes, ancestral)),
+        tuple(compress(graph.nodes, map(not_, ancestral))),
+        route,
     )
-
-
-def _route(cliques: list[list[int]], query: Query) -> list[int] | None:
-    """A shortest route that avoids the observed nodes, crossing each clique at most once."""
-    cliques_of: dict[int, list[list[int]]] = {}
-    for clique in cliques:
-        for node in clique:
-            cliques_of.setdefault(node, []).append(clique)
-    before = dict.fromkeys(query.x + query.given, -1)
-    targets, queue = set(query.y), list(query.x)
-    for node in queue:
-        if node in targets:
-            route = [node]
-            while before[route[-1]] >= 0:
-                route.append(before[route[-1]])
-            return route[::-1]
-        for clique in cliques_of.get(node, ()):
-            for other in clique:
-                if other not in before:
-                    before[other] = node
-                    queue.append(other)
-            clique.clear()
-    return None

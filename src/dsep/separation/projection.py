@@ -59,15 +59,16 @@ def latent_projection(g: GraphLike, latent: Nodes | None = None) -> Graph:
         nodes=graph.names(kept),
         positions={node: point for node, point in graph.positions.items() if node in remaining},
         mag=graph.mag,
-        **roles,  # type: ignore[arg-type]
+        **roles,
     )
 
 
 def _through_hidden(
     digraph: Digraph, hidden: Ints, start: int, direction: int
 ) -> tuple[list[int], list[int]]:
-    """The start with the hidden nodes that it reaches through hidden ones, and the kept nodes just past those."""
-    passed, found, seen = [start], [], set()
+    """The start and the hidden nodes that it reaches through hidden ones; and the kept nodes just past."""
+    passed, seen = [start], set()
+    found: list[int] = []
     for node in passed:
         for other in digraph.neighbours(2 * node + direction):
             if other not in seen:

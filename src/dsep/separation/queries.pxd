@@ -8,6 +8,7 @@ cdef dict _CRITERIA
 
 cdef Numbered _numbered(g)
 cdef int _criterion(assume) except -1
+cdef Engine _engine(Numbered graph, int criterion)
 
 @cython.locals(engine=Engine, search=Search)
 cdef bint _decide(Numbered graph, x, y, given, int criterion) except -1

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from dsep._kernels.search import Engine, Search
+from dsep._kernels.digraph import flagged
+from dsep._kernels.moral import Moral
+from dsep._kernels.search import Search
 from dsep.errors import QueryError
 from dsep.graph import Graph, GraphLike, as_graph
 from dsep.graph.numbering import Numbered
 from dsep.separation import criteria
-from dsep.separation.arguments import empty_error, overlap_error, resolve_disjoint
+from dsep.separation.arguments import empty_error, overlap_error
 from dsep.separation.criteria import Assumption
+from dsep.separation.search_space import usable_flags
 from dsep.statements import Node, Nodes
 
 _X, _Y, _GIVEN = 3, 12, 16  # The search's FROM_X, FROM_Y and OBSERVED.
@@ -59,10 +62,44 @@ def reachable(g: GraphLike, x: Nodes, given: Nodes = (), *, assume: Assumption =
     >>> sorted(reachable(Graph([("a", "c"), ("b", "c"), ("c", "d")]), "a", given="c"))
     ['b']
     """
-    graph: Any = _numbered(g)
-    engine: Engine = criteria.engine_for(graph, _criterion(assume))
-    sources, observed = resolve_disjoint(graph, {"x": x, "given": given})
-    return frozenset(graph.names(engine.reached(sources, observed)))
+    graph = _numbered(g)
+    engine = _engine(graph, _criterion(assume))
+    search = engine.take()
+    try:
+        if not _load(graph, search, x, _X):
+            raise empty_error("x")
+        _load(graph, search, given, _GIVEN)
+        return frozenset(graph.names(search.reached(engine.graph)))
+    finally:
+        engine.give(search)
+
+
+def markov_blanket(g: GraphLike, x: Nodes, *, assume: Assumption = "unique") -> frozenset[Node]:
+    """The smallest set of observed nodes that separates ``x`` from all other observed nodes.
+
+    In a DAG without latent nodes, these are its parents, children and children's other parents.
+
+    >>> sorted(markov_blanket(Graph([("a", "b"), ("b", "c"), ("d", "c"), ("c", "e")]), "b"))
+    ['a', 'c', 'd']
+    """
+    graph = _numbered(g)
+    engine = _engine(graph, _criterion(assume))
+    sources = graph.indices(x)
+    if not sources:
+        raise empty_error("x")
+    # The ancestors of the observed nodes are found once and kept; a latent x adds its own.
+    latent = graph.latent
+    extra = sources if latent and not latent.isdisjoint(graph.names(sources)) else []
+    pool = [] if extra else engine.blankets
+    try:
+        moral = pool.pop()
+    except IndexError:
+        usable = usable_flags(graph, engine.graph.size)
+        moral = Moral(engine, usable)
+        moral.focus([], [], [], flagged(usable) + extra)
+    blanket = moral.neighbours(sources, 1)
+    pool.append(moral)
+    return frozenset(graph.names(blanket))
 
 
 def decide_each(graph: Graph, queries: Iterable[Any], criterion: int, answers: bytearray) -> None:
@@ -90,10 +127,13 @@ def _criterion(assume: Any) -> int:
     return criteria.criterion_for(assume)
 
 
+def _engine(graph: Any, criterion: int) -> Any:
+    engine = graph._engines[criterion]
+    return criteria.engine_for(graph, criterion) if engine is None else engine
+
+
 def _decide(graph: Any, x: Nodes, y: Nodes, given: Nodes, criterion: int) -> bool:
-    engine: Engine | None = graph._engines[criterion]
-    if engine is None:
-        engine = criteria.engine_for(graph, criterion)
+    engine = _engine(graph, criterion)
     # Looking a name up can run the user's code, and so switch threads: the scratch space is taken first.
     search = engine.take()
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Iterator, Mapping
 from math import inf, isnan
+from typing import Any
 
 from dsep._kernels.cut import CutNetwork
 from dsep._kernels.digraph import Ints, filled, flagged
@@ -13,9 +14,9 @@ from dsep._kernels.search import Engine
 from dsep.budget import Budget
 from dsep.errors import QueryError
 from dsep.graph import Graph
-from dsep.statements import Node, Nodes
+from dsep.statements import Nodes
 
-Cost = Mapping[Node, float] | Callable[[Node], float] | None
+Cost = Mapping[Any, float] | Callable[[Any], float] | None
 
 
 def usable_flags(graph: Graph, size: int, allowed: Nodes | None = None) -> Ints:

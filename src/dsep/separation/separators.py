@@ -45,8 +45,8 @@ def minimal_separator(
 
     >>> from dsep import parse
     >>> chain = parse("a -> b -> c -> d; e")
-    >>> minimal_separator(chain, "a", "d"), minimal_separator(chain, "a", "e"), minimal_separator(chain, "a", "b")
-    (frozenset({'b'}), frozenset(), None)
+    >>> [minimal_separator(chain, "a", end) for end in ("d", "e", "b")]
+    [frozenset({'b'}), frozenset(), None]
     """
     graph = as_graph(g)
     space = _space(graph, x, y, include, allowed, assume)

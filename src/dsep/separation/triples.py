@@ -101,6 +101,9 @@ class Path(Result):
                 :most
             ]
         lines = [str(self), *(f"  {triple}" for triple in shown)]
+        if most is not None and len(self.nodes) > 5 * most:
+            opening = _written(self.nodes[:most], self.arrows[: most - 1], self.observed)
+            lines[0] = f"{opening} ... {_written(self.nodes[-most:], self.arrows[1 - most :], self.observed)}"
         if len(shown) < len(self.triples):
             lines.append(f"  ({len(self.triples) - len(shown):,} more triples; --json lists them all)")
         if not self.triples:

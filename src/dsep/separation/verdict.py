@@ -30,8 +30,8 @@ _MOST_TRIPLES = 12
 _HOW_FEEDBACK_OPENS = {
     SIGMA: "A loop is solved as a whole, so observing a node inside it need not block a path that goes on\n"
     "within the loop.",
-    CLOSURE: "One loop feeds another. The first may have several solutions, of which only one lets the second\n"
-    "be solved. That choice acts like an observation, and opens the common effects in and above them.",
+    CLOSURE: "One loop feeds another. The first may have several solutions, of which only one lets the\n"
+    "second be solved. That acts like an observation, and opens the common effects in and above them.",
     BLOCK: "One loop feeds another, so they may have a single solution only when solved together, with the\n"
     "nodes between them. No triple among those nodes can be relied on to block.",
 }
@@ -99,7 +99,8 @@ class Verdict(Result):
         return "\n".join(lines)
 
     def _why_not(self, path: Path) -> str:
-        opening = f"{self.headline}\nThe graph does not guarantee independence; a particular model may still have it."
+        caution = "The graph does not guarantee independence; a particular model may still have it."
+        opening = f"{self.headline}\n{caution}"
         shown = "  " + path.with_triples(_MOST_TRIPLES).replace("\n", "\n  ")
         key = " (observed nodes in [brackets])" if path.observed else ""
         if path.open:
@@ -119,9 +120,7 @@ class Verdict(Result):
         if not self.loops:
             return "The graph's feedback does not affect this: it holds under every assumption."
         loops = listing([braced(loop, _MOST_NAMES) for loop in self.loops], _MOST_NAMES)
-        lines = [
-            f"The answer depends on what is assumed, because of the loop{'s' * (len(self.loops) > 1)} {loops}:"
-        ]
+        lines = [f"The assumption matters here, because of the loop{'s' * (len(self.loops) > 1)} {loops}:"]
         for assumption, meaning in ASSUMPTIONS.items():
             status = "guaranteed" if assumption in self.holds_under else "no guarantee"
             lines.append(f"{'>' if assumption == self.assume else ' '} {assumption:<18}{status:<14}{meaning}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from dsep._kernels.completion import Completer
@@ -112,7 +113,7 @@ def _loops_at_fault(
     leading = {group_of[node] for node in opening}
     below = digraph.closure([node for node in flagged(group_of) if group_of[node] in leading], UP)
     groups = set()
-    for step, after in zip(steps[1:], steps[2:], strict=False):
+    for step, after in pairwise(steps[1:]):
         node = step >> 1
         if not truly_opens[node] if step & 1 and not after & 1 else observed[node]:
             groups.add(group_of[node] or group_of[below[node] - 1])
