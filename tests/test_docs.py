@@ -1,0 +1,69 @@
+"""Runs the examples in the README and in docs/.
+
+A ``pycon`` block is a doctest. In a ``console`` block, each ``$ dsep`` line is run and its output compared,
+where ``...`` matches anything; ``$ cat NAME`` writes the text shown to that file.
+"""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import dsep
+from dsep.cli import COMMANDS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def run_console(block, cli):
+    for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        command, _, expected = entry.replace("\\\n", " ").partition("\n")
+        program, *words = shlex.split(command, comments=True)
+        if program == "cat":
+            Path(words[0]).write_text(expected.rstrip("\n") + "\n", encoding="utf-8")
+            continue
+        assert program in ("dsep", "./run"), command
+        target = words[-1] if words[-2:-1] == [">"] else None
+        run = cli(*(words[:-2] if target else words))
+        if target:
+            Path(target).write_text(run.out, encoding="utf-8")
+        shown = run.err if target else run.out + run.err
+        shown = "".join(line for line in shown.splitlines(True) if "running interpreted" not in line)
+        assert doctest.OutputChecker().check_output(expected, shown, FLAGS), f"$ {command}\n{shown}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```$", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    for language, block in blocks:
+        if language == "console":
+            run_console(block, cli)
+        elif language == "pycon":
+            examples = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
+            report = []
+            outcome = doctest.DocTestRunner(optionflags=FLAGS).run(
+                examples, out=report.append, clear_globs=False
+            )
+            assert outcome.attempted and not outcome.failed, "".join(report)
+            names = examples.globs
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_complete():
+    api, commands, readme = (
+        (ROOT / name).read_text(encoding="utf-8") for name in ("docs/api.md", "docs/cli.md", "README.md")
+    )
+    assert [name for name in dsep.__all__ if not re.search(rf"`{name}\b", api)] == []
+    assert [name for names in COMMANDS.values() for name in names if f"`dsep {name}" not in commands] == []
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
