@@ -11,7 +11,13 @@ from typing import Any
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 
-_RULES = "EDGES --> <--\nSETS X, Z\nSTART <-- AT X\nOUTPUT ...\n\n--> | <-- | current in Z\n... | ... | current not in Z"
+_RULES = """EDGES --> <--
+SETS X, Z
+START <-- AT X
+OUTPUT ...
+
+--> | <-- | current in Z
+... | ... | current not in Z"""
 
 
 def cifly(edges: Iterable[tuple[int, int]]) -> tuple[Callable[..., list[int]], Any, Any]:
@@ -47,7 +53,8 @@ def dagitty(text: str, calls: Sequence[str], seconds: float = 120) -> list[tuple
         return None
     script = f"library(dagitty); g <- dagitty({json.dumps(text)})\n"
     for call in calls:
-        script += f't <- system.time(v <- {call})[["elapsed"]]; cat(jsonlite::toJSON(list(t, v), auto_unbox=TRUE), "\\n")\n'
+        script += f't <- system.time(v <- {call})[["elapsed"]]\n'
+        script += 'cat(jsonlite::toJSON(list(t, v), auto_unbox=TRUE), "\\n")\n'
     done = subprocess.run(
         ["Rscript", "-"], input=script, capture_output=True, text=True, timeout=seconds, check=True
     )

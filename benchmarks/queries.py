@@ -13,10 +13,10 @@ from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-
-import dsep
 from benchmarks import peers
 from benchmarks.harness import best_time, duration, random_dag, ratio, table
+
+import dsep
 
 SIZES = (20, 100, 1_000, 10_000, 100_000)
 QUERIES = 20_000
