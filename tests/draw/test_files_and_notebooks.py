@@ -59,6 +59,14 @@ def test_png_sizes():
     assert pickle.loads(pickle.dumps(picture)) == picture
 
 
+def test_saving(tmp_path):
+    picture = draw(parse("a -> b"))
+    picture.save(tmp_path / "figure", "svg")
+    assert (tmp_path / "figure").read_text() == picture.svg
+    with pytest.raises(dsep.FileError, match="must end in"):
+        picture.save(tmp_path / "figure.jpg")
+
+
 def test_the_command_writes_each_format(cli, tmp_path):
     for name, opening in (("a.svg", b"<svg"), ("a.png", b"\x89PNG"), ("a.pdf", b"%PDF")):
         run = cli("draw", "a -> c <- b", "a", "b", "--given", "c", "-o", tmp_path / name)

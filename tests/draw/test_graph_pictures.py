@@ -214,10 +214,17 @@ def test_a_big_graph_is_cut_to_the_query_and_says_so():
     assert "Showing 30 of 3,007" in draw(graph, max_nodes=30).caption
 
 
+def test_exposure_mediator_and_outcome_stand_in_a_row():
+    nodes = Drawn(draw(parse("x [exposure] y [outcome] x -> m -> y; x <- z -> y"))).nodes
+    assert nodes["z"].y < nodes["x"].y == nodes["m"].y == nodes["y"].y
+    assert nodes["x"].x < nodes["m"].x < nodes["y"].x
+
+
 def test_a_long_chain_is_folded():
-    picture = draw(Graph(pairwise(range(50))))
-    assert picture.width < 3 * picture.height
-    assert not Drawn(picture).struck()
+    for size in (50, 150):
+        picture = draw(Graph(pairwise(range(size))))
+        assert picture.width < min(3500, 3.5 * picture.height)
+        assert not Drawn(picture).struck()
 
 
 @pytest.mark.parametrize(

@@ -181,6 +181,20 @@ def test_downloads_hold_what_the_page_shows():
         download(page.state, "csv", hidden=False)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_each_example_opens_answers_and_downloads(name):
+    page = Page("a")
+    page.act("example", name=name)
+    page.act("clear")
+    page.click(*page.state.graph.nodes[:2])
+    json.dumps([page.lists(), exact_answer(page.state, Budget(20))])
+    saved = parse(download(page.state, "json", hidden=False)[0].decode(), "json")
+    assert set(saved.positions) == set(page.state.graph.nodes)
+    assert (
+        saved == dsep.example(name) if page.view["model"] else saved.directed == dsep.example(name).directed
+    )
+
+
 def test_practice_hides_the_answer_scores_and_is_undone_at_once():
     page = Page("a -> b -> c")
     mine, answers = page.state, []

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -85,6 +88,7 @@ def draw(
     """
     from dsep.draw.files import format_of_path, picture_format
     from dsep.draw.picture import draw as picture_of
+    from dsep.formats import write_atomically
 
     kind = picture_format(to) if to else "svg" if output == "-" else format_of_path(output)
     if output == "-" and kind != "svg" and (json or sys.stdout.isatty()):
@@ -110,12 +114,24 @@ def draw(
         options |= {"caption": not no_caption, "legend": not no_legend, "max_nodes": max_nodes}
         drawn = picture_of(shown, assume=assume, view=view, budget=allowance, **options)
 
+    with _ended_at_once_by_ctrl_c():
+        content = drawn.to_bytes(kind, dpi)
     if output != "-":
-        drawn.save(output, kind, dpi=dpi)
+        write_atomically(output, content)
     if json:
         print(to_json(drawn.to_dict() | {"output": None if output == "-" else output}, indent=2))
     elif output == "-":
-        sys.stdout.buffer.write(drawn.to_bytes(kind, dpi))
+        sys.stdout.buffer.write(content)
     else:
         say(f"Wrote {output}. {drawn.caption}".rstrip())
     return 0
+
+
+@contextmanager
+def _ended_at_once_by_ctrl_c() -> Iterator[None]:
+    """The converter can run for seconds without letting Python handle a signal."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)

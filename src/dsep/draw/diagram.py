@@ -54,6 +54,7 @@ class Diagram:
     loops: Sequence[Sequence[int]] = ()
     positions: Mapping[Node, Point] = field(default_factory=dict)
     cut: Collection[int] = ()
+    effect: tuple[Node, ...] | None = None  # The exposure and the outcome, if there is one of each.
 
     @classmethod
     def of(cls, graph: Graph, kept: Iterable[Node] | None = None) -> Diagram:
@@ -69,7 +70,8 @@ class Diagram:
                 elif tail in place or head in place:
                     cut.add(place[tail] if tail in place else place[head])
         loops = (sorted(place[node] for node in loop if node in place) for loop in graph.loops)
-        return cls(nodes, links, [loop for loop in loops if loop], graph.positions, cut)
+        effect = (*graph.exposure, *graph.outcome) if len(graph.exposure) == len(graph.outcome) == 1 else None
+        return cls(nodes, links, [loop for loop in loops if loop], graph.positions, cut, effect)
 
     def among(self, kept: Collection[Node]) -> Diagram:
         """The same with only these nodes."""
@@ -107,7 +109,7 @@ class Diagram:
                 loops[part].append([new[member] for member in loop if part_of[member] == part])
         for place in self.cut:
             cut[part_of[place]].add(new[place])
-        return [Diagram(nodes[n], links[n], loops[n], {}, cut[n]) for n in range(count)]
+        return [Diagram(nodes[n], links[n], loops[n], {}, cut[n], self.effect) for n in range(count)]
 
     @cached_property
     def boxes(self) -> list[Box]:

@@ -16,7 +16,10 @@ _MOST_ALIGNED = 14
 _MOST_UNTANGLED = 30  # Links.
 
 
-def flowing(diagram: Diagram, *, downward: bool, springs: bool) -> list[Point]:
+def flowing(
+    diagram: Diagram, *, downward: bool, springs: bool = False, level: Sequence[int] = ()
+) -> list[Point]:
+    """The nodes in ``level`` stand in one row, far enough apart for arrows between them."""
     air = min(1.8, max(1.0, len(diagram.links) / len(diagram.nodes) / 1.7))  # Many links need more room.
     units = units_of(diagram, downward, air)
     unit_of = {member: number for number, unit in enumerate(units) for member in unit.members}
@@ -27,7 +30,8 @@ def flowing(diagram: Diagram, *, downward: bool, springs: bool) -> list[Point]:
             (ties if mark == "<->" else arrows)[unit_of[tail], unit_of[head]] = None
     sizes = [(unit.width, unit.height) if downward else (unit.height, unit.width) for unit in units]
     if not springs:
-        placed = by_dot(sizes, list(arrows), list(ties), gap=air * (30 if downward else 22))
+        gap = air * (44 if level else 30 if downward else 22)
+        placed = by_dot(sizes, list(arrows), list(ties), gap, {unit_of[node] for node in level})
     else:
         loop_of = {unit_of[member]: loop[0] for loop in diagram.loops for member in loop}
         onward = {(a, b): None for a, b in arrows if loop_of.get(a, -1) != loop_of.get(b, -2)}
@@ -49,7 +53,8 @@ def flowing(diagram: Diagram, *, downward: bool, springs: bool) -> list[Point]:
             seat_ring(unit, centre, diagram, points)
     if len(diagram.links) <= _MOST_UNTANGLED:
         in_order = sorted(range(len(units)), key=lambda unit: placed[unit][::-1])
-        runs = groupby(in_order, lambda unit: None if units[unit].slots else placed[unit][1])
+        fixed = {number for number, unit in enumerate(units) if unit.slots or unit.members[0] in level}
+        runs = groupby(in_order, lambda unit: None if unit in fixed else placed[unit][1])
         rows = [[units[unit].members[0] for unit in run] for layer, run in runs if layer is not None]
         points = untangled(diagram, points, rows, axis=0 if downward else 1)
     straighten(diagram, points, {member for unit in units if unit.slots for member in unit.members}, downward)

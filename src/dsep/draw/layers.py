@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from math import pi, sqrt
 from statistics import fmean
@@ -20,12 +20,17 @@ _AIR = 11  # The area of a large picture, in areas of its boxes. Links need the 
 
 
 def by_dot(
-    sizes: Sequence[Size], arrows: Sequence[Pair], ties: Sequence[Pair], gap: float
+    sizes: Sequence[Size], arrows: Sequence[Pair], ties: Sequence[Pair], gap: float, level: Collection[int]
 ) -> list[tuple[float, int]]:
-    """Graphviz's layers, in which every arrow outside a cycle points onward. ``ties`` have no direction."""
+    """Graphviz's layers, in which every arrow outside a cycle points onward.
+
+    ``ties`` have no direction. The boxes in ``level`` share a layer, and their arrows run along it.
+    """
     lines = [f"{box}[width={across / 72:.2f}]" for box, (across, _) in enumerate(sizes)]
     lines += [f"{tail}->{head}" for tail, head in arrows]
     lines += [f"{left}->{right}[constraint=false]" for left, right in ties]
+    if level:
+        lines.append(f"{{rank=same;{';'.join(map(str, sorted(level)))}}}")
     text = (
         f"digraph{{splines=none;nslimit=12;nodesep={gap / 72:.3f};"
         f'node[shape=box,fixedsize=true,height=0.5,label=""];{";".join(lines)}}}'
@@ -56,9 +61,12 @@ def by_springs(
         (round(1.2 * scale * x / pitch), y * scale / 1.2, box)
         for box, (x, y) in enumerate(zip(xs, ys, strict=True))
     )
+    is_thin = len({layer for layer, _, _ in wishes}) > max(25, len(sizes) / 4)
     placed = [(0.0, 0)] * len(sizes)
     for layer, members in groupby(wishes, lambda wish: wish[0]):
         _, wanted, boxes = zip(*members, strict=True)
+        if is_thin:  # Springs leave a long, thin graph in a wide bow.
+            wanted = (0.0,) * len(boxes)
         for box, across in zip(boxes, _packed(wanted, [sizes[box][0] + gap for box in boxes]), strict=True):
             placed[box] = across, layer
     return placed

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Sequence
 from math import log, sqrt
 
+from dsep._kernels.digraph import DOWN, UP, Digraph
 from dsep.draw.crossings import tangle
 from dsep.draw.diagram import Diagram, Point
 from dsep.draw.flow import flowing
@@ -14,10 +16,8 @@ from dsep.statements import Node
 
 _SMALL = 11  # Nodes.
 _MOST_FOR_DOT = 200  # Nodes and links together.
+_LONGEST_ROW = 5
 _ASPECT = 1.5
-
-# Whether it flows downward, whether it is by springs, and how much better than the others it has to be.
-_STYLES = ((True, False, 0.0), (False, False, 0.3), (False, True, 2.5))
 
 
 def lay_out(diagram: Diagram) -> Scene:
@@ -43,11 +43,25 @@ def _arranged(diagram: Diagram) -> list[Point]:
         return [(0, 0)]
     if len(diagram.links) + len(diagram.nodes) > _MOST_FOR_DOT:
         return flowing(diagram, downward=False, springs=True)
-    tried = []
-    for downward, springs, handicap in _STYLES[: 2 if len(diagram.nodes) <= _SMALL else 3]:
-        points = flowing(diagram, downward=downward, springs=springs)
-        tried.append((_ugliness(Scene(diagram, points)) + handicap, points))
-    return min(tried)[1]
+    # Each candidate comes with how much better than the others it has to be.
+    tried = [(0.0, flowing(diagram, downward=True)), (0.3, flowing(diagram, downward=False))]
+    if len(diagram.nodes) > _SMALL:
+        tried.append((2.5, flowing(diagram, downward=False, springs=True)))
+    if level := _causal_row(diagram):
+        tried.append((-1.5, flowing(diagram, downward=True, level=level)))
+    return min((_ugliness(Scene(diagram, points)) + handicap, points) for handicap, points in tried)[1]
+
+
+def _causal_row(diagram: Diagram) -> list[int]:
+    """The exposure, the outcome and the mediators, which by custom stand in a row from left to right."""
+    if diagram.loops or diagram.effect is None or not diagram.place.keys() >= set(diagram.effect):
+        return []
+    arrows = [(tail, head) for tail, head, mark in diagram.links if mark == "->"]
+    exposure, outcome = (diagram.place[node] for node in diagram.effect)
+    graph = Digraph(len(diagram.nodes), *(array("i", [arrow[end] for arrow in arrows]) for end in (0, 1)))
+    below, above = graph.closure([exposure], DOWN), graph.closure([outcome], UP)
+    row = [node for node in range(len(diagram.nodes)) if below[node] and above[node]]
+    return row if len(row) <= _LONGEST_ROW else []
 
 
 def _shelved(diagram: Diagram, pieces: Sequence[Diagram]) -> list[Point]:
@@ -81,5 +95,8 @@ def _ugliness(scene: Scene) -> float:
     wide, tall = right - left, bottom - top
     # A figure is scaled to fit a box of the page, so what counts is how far it would have to shrink.
     shrinking = log(max(wide / _ASPECT, tall, 260))
-    mess = scene.trouble / 4 + tangle(scene.diagram, scene.points)
-    return 6 * shrinking + (tall > 1.7 * wide) + mess / sqrt(len(scene.diagram.links) + 1)
+    mess: float = (scene.trouble / 4 + tangle(scene.diagram, scene.points)) / (
+        len(scene.diagram.links) + 1
+    ) ** 0.75
+    slimness = 0 if tall < 1.7 * wide else 1 + 8 * max(0, log(tall / (2.2 * wide)))
+    return 6 * shrinking + 1.6 * mess + slimness

@@ -27,7 +27,14 @@ def loop_region(scene: Scene, members: Sequence[int]) -> list[tuple[str, float]]
     if len(members) <= _LARGEST_HULL:
         points = [point for member in members for point in scene.rim(member)]
         hull = _convex_hull(points + [point for link in links for point in scene.samples(link, 16)])
-        if not any(_touches(hull, scene, node) for node in range(len(scene.points)) if node not in inside):
+        (left, top), (right, bottom) = (map(end, zip(*hull, strict=True)) for end in (min, max))
+        near = (
+            node
+            for node, ((x, y), box) in enumerate(zip(scene.points, scene.diagram.boxes, strict=True))
+            if top - box.half_height < y < bottom + box.half_height
+            and left - box.half_width < x < right + box.half_width
+        )
+        if not any(_touches(hull, scene, node) for node in near if node not in inside):
             return [("M" + " ".join(f"{x:.1f} {y:.1f}" for x, y in hull) + "z", 2 * _PADDING)]
     cores = ""
     for member in members:
@@ -77,8 +84,6 @@ def _convex_hull(points: list[Point]) -> list[Point]:
 
 def _touches(hull: list[Point], scene: Scene, node: int) -> bool:
     (x, y), (_, wide, tall) = scene.points[node], scene.diagram.boxes[node]
-    if x + wide < hull[0][0]:
-        return False
     corners = [
         (x + dx * (wide - 3), y + dy * (tall - 3)) for dx, dy in ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))
     ]

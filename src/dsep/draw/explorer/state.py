@@ -22,7 +22,7 @@ from dsep.separation.verdict import Verdict, explain
 from dsep.statements import Node, in_order
 
 MOST_NODES = 400  # Of a larger graph the page shows the part that matters to the query.
-_EXCERPT = 120
+_EXCERPT = 60
 
 _serial = count(1)
 

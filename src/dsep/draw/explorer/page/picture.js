@@ -70,7 +70,7 @@ function replaceDrawing(next, sent) {
   });
   const named = ["add", "rename"].includes(sent.action) ? next.nodes.findIndex(([, name]) => name === sent.name) : -1;
   (hadFocus ? focusNode : setCurrent)([named, numberOf(currentKey), current].find((number) => number >= 0));
-  $("omissions").textContent = next.omissions && `${next.omissions} To ask about another, type its name in the query.`;
+  $("omissions").textContent = next.omissions && `${next.omissions} Type any name in the query.`;
   $("omissions").hidden = !next.omissions;
   camera.setBounds(next.bounds);
   if (isNewLayout) camera.fit();

@@ -36,7 +36,7 @@ export function showHint(view) {
     : view.question ? ""
     : !x.length ? "Click a node to make it the first end."
     : !y.length ? "Now click the second end."
-    : "Click other nodes to observe them. Click a marked node to clear it; drag to move it.";
+    : "Click a node to observe it or to clear its mark. Drag to move it.";
   if (started && numberOf(started.tail) < 0) started = null;
   refresh();
 }
@@ -131,6 +131,7 @@ function aligned(node, ...point) {
 function hover(event) {
   const number = nodeAt(event.target);
   hovered = number === null ? null : keyOf(number);
+  $("frame").title = number === null ? "" : drawing.nodes[number][1]; // Zoomed out, names are too small to read.
   const link = tool === "delete" && number === null ? linkNear(event) : null;
   canvas.querySelector(".doomed")?.classList.remove("doomed");
   canvas.classList.toggle("on-edge", link !== null);
