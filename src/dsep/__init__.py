@@ -22,7 +22,7 @@ from dsep.errors import (
     UndecidedError,
     UnknownNameError,
 )
-from dsep.graph import Graph
+from dsep.graph import Graph, as_graph
 from dsep.results import Displayable
 from dsep.separation.queries import d_separated, markov_blanket, reachable, separated, sigma_separated
 from dsep.statements import Statement
@@ -33,7 +33,9 @@ if TYPE_CHECKING:
     from dsep.data import check_data
     from dsep.draw.picture import draw
     from dsep.examples import example
-    from dsep.formats import parse, read, write
+    from dsep.formats import parse, read, to_text, write
+    from dsep.formats.frames import from_frame, to_frame
+    from dsep.formats.objects import as_model, to_causallearn, to_networkx, to_pgmpy, to_pyagrum
     from dsep.models import (
         Model,
         discretize,
@@ -81,6 +83,8 @@ __all__ = [
     "UndecidedError",
     "UnknownNameError",
     "adjustment_sets",
+    "as_graph",
+    "as_model",
     "audit",
     "check_data",
     "counterexample",
@@ -92,6 +96,7 @@ __all__ = [
     "dynamics",
     "example",
     "explain",
+    "from_frame",
     "front_door_sets",
     "implied_independencies",
     "independent",
@@ -115,6 +120,12 @@ __all__ = [
     "sigma_separated",
     "solutions",
     "solvability",
+    "to_causallearn",
+    "to_frame",
+    "to_networkx",
+    "to_pgmpy",
+    "to_pyagrum",
+    "to_text",
     "write",
 ]
 
@@ -125,7 +136,9 @@ _LAZY = {
     "data": "check_data",
     "draw.picture": "draw",
     "examples": "example",
-    "formats": "parse read write",
+    "formats": "parse read write to_text",
+    "formats.frames": "from_frame to_frame",
+    "formats.objects": "as_model to_causallearn to_networkx to_pgmpy to_pyagrum",
     "models": "Model discretize distribution dynamics independent sample solutions solvability",
     "separation.adjustment": "adjustment_sets is_adjustment_set",
     "separation.batch": "separated_many",

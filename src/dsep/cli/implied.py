@@ -54,7 +54,7 @@ def implied(
         )
     if graph.selected:
         say(
-            f"All data are conditional on {listing(graph.selected, 12)}, marked selected; so is each statement."
+            f"All data are conditional on {listing(graph.selected, 12)} (selected); so is each statement."
         )
     if graph.loops and assume not in ("linear", "finite-convergent"):
         say(f"The graph has feedback. This is under --assume {assume}; a stronger assumption may imply more.")
