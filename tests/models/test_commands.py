@@ -27,11 +27,11 @@ def test_solve(cli):
     assert cli("solve", slow.NEAL, "--list", "--limit", 3, "--json").json["complete"] is False
 
 
-@pytest.mark.parametrize("values", [["-1", "0", "1"], ["-1,0,1"]])
+@pytest.mark.parametrize("values", [["--discretize", "-1", "0", "1"], ["--discretize=-1,0,1"]])
 def test_solve_a_discretized_model(cli, values):
     assert (
         "Of 81 noise values: 67 with one solution, 8 with none, 6 with several."
-        in cli("solve", "example:spirtes", "--discretize", *values).out
+        in cli("solve", "example:spirtes", *values).out
     )
 
 

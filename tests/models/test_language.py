@@ -213,7 +213,8 @@ def test_damaged_records_are_refused_or_are_models():
 
 
 def test_loading_a_model_imports_no_heavy_library():
-    code = f"import dsep, sys; dsep.parse({slow.NEAL!r}, 'scm').graph; print({{'numpy', 'pysat', 'flint'}} & set(sys.modules))"
+    code = f"import dsep, sys; dsep.parse({slow.NEAL!r}, 'scm').graph; "
+    code += "print({'numpy', 'pysat', 'flint'} & set(sys.modules))"
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "set()\n"

@@ -161,7 +161,8 @@ def test_rounded_rows_are_normalized():
 
 @pytest.mark.parametrize("exact", [False, True])
 def test_an_unknown_row_is_an_error_just_where_it_matters(exact):
-    text = "A = table([0.5, 0.5]); B = table(A, {0: [0.2, 0.8], 1: None}); C = table(B, {0: [1, 0], 1: [0.5, 0.5]})"
+    text = "A = table([0.5, 0.5]); B = table(A, {0: [0.2, 0.8], 1: None}); "
+    text += "C = table(B, {0: [1, 0], 1: [0.5, 0.5]})"
     model = parse(text, "scm")
     for asked, given in [("B", {}), ("C", {"A": 1}), ("A", {"C": 1}), ("A", {"B": 0})]:
         with pytest.raises(dsep.ModelError, match="row for A=1 in the table of B is missing"):
@@ -279,7 +280,8 @@ def test_samples_follow_the_distribution():
 
 def test_samples_repeat_with_their_seed():
     model = parse(
-        'U ~ uniform(0..99); A: 0..99 = U; S: {"lo", "hi"} = "hi" if A > 9 else "lo"; H: {0, 0.5} = A % 2 / 2',
+        'U ~ uniform(0..99); A: 0..99 = U; S: {"lo", "hi"} = "hi" if A > 9 else "lo";'
+        " H: {0, 0.5} = A % 2 / 2",
         "scm",
     )
     first, again, other = (dsep.sample(model, 50, seed=seed) for seed in (1, 1, 2))

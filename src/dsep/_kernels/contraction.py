@@ -61,7 +61,7 @@ class Contraction:
         effort = 400.0 * len(self.terms)
         while self.rules < 40 and self.cost > effort * self.rules * self.rules * min(self.rules, 3):
             self._plan()
-            if self.order is None and self.rules > 2:
+            if self.order is None and self.rules > 3:
                 break
         cells = 1.0
         for variable in range(self.kept):
@@ -224,7 +224,7 @@ def _sort_by_rank(term: _Term, rank_of: Ints) -> None:
 
 
 def _keep_in_range(cells: Cells) -> bool:
-    """Rescales a table that is drifting out of range. False if its cells are too far apart for that to help."""
+    """Rescales a table that drifts out of range. False if its cells are too far apart for that to help."""
     top, least = 0.0, 1e300
     for at in range(len(cells)):
         top = max(top, cells[at])

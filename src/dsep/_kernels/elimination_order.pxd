@@ -2,7 +2,7 @@ cimport cython
 
 from dsep._kernels.digraph cimport IntView
 
-cdef int _HUB
+cdef int _HUB, _SWEEP
 
 @cython.final
 cdef class Search:
@@ -20,7 +20,7 @@ cdef class Search:
     @cython.locals(found=int, previous=int, entry=int)
     cdef int _neighbours(self, int variable)
 
-    @cython.locals(cells=double, score=double, rank=object)
+    @cython.locals(cells=double, score=double, rank=object, place=object)
     cdef object _key(self, int variable)
 
     @cython.locals(total=double, missing=double, joined=double, weighted=bint)

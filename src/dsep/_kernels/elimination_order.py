@@ -7,6 +7,7 @@ from typing import Any
 
 from dsep._kernels.digraph import Ints, filled
 
+_SWEEP = 3
 _HUB = 48  # A variable in more factors than this is looked at less often, so that stars take linear time.
 
 
@@ -14,8 +15,8 @@ class Search:
     """One greedy pass. Variables are numbered from 0, and those below ``kept`` are not eliminated.
 
     ``rule`` 0 takes the variable with the smallest table next, odd rules the one that joins the fewest
-    new pairs, and even rules weigh those pairs by their sizes. From 3 on, each rule blurs the scores
-    in a way of its own.
+    new pairs, and even rules weigh those pairs by their sizes. Rule 3 just goes down from the
+    highest number, which suits grids. Each later rule blurs the scores in a way of its own.
 
     Eliminating a variable replaces its factors by one over all its neighbours. Entry ``k`` of
     ``entries`` is three ints: a variable, its factor, and that variable's next entry, or -1. Factor
@@ -135,6 +136,9 @@ class Search:
 
     def _key(self, variable: int) -> int:
         """A variable's place in the heap, which ends in its number."""
+        if self.rule == _SWEEP:
+            place: int = len(self.sizes) - variable
+            return place * len(self.sizes) + variable
         found = self._neighbours(variable)
         cells = 1.0
         for at in range(found):
@@ -142,7 +146,7 @@ class Search:
         score = cells
         if self.rule:
             score = self._fill(found) if found <= 64 else 1e9
-            if self.rule > 2:
+            if self.rule > _SWEEP:
                 self.noise = (self.noise * 75 + 74) % 65537
                 score *= 1.0 + self.noise / 131072.0
             score = 4096.0 * score + 4095.0 * cells / (cells + 256.0)  # Ties go to the smaller table.

@@ -47,7 +47,7 @@ def dynamics(
     Parameters
     ----------
     scheme
-        All at once (simultaneous), some fixed order (sequential), or either those or any sequence of single updates.
+        simultaneous: all at once. sequential: some fixed order. any: those, or any sequence of updates.
     order
         Test this order of all the variables, repeated.
     run

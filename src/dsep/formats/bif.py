@@ -103,7 +103,7 @@ class _Reader:
         self.network.add_variable(names[0], *self.types[body])
 
     def _type(self, name: str, before: str, listed: str | None, after: str | None) -> tuple[Key, list[str]]:
-        """The states and properties in a variable's body, given what is before, in and after its inner braces."""
+        """A variable's states and properties, from what is before, in and after its inner braces."""
         outside, properties = f"{before};{after or ''}", []
         if "\0" in outside:
             properties = [self.properties[int(number)] for number in _PROPERTY.findall(outside)]

@@ -16,7 +16,7 @@ from dsep.formats.model_writing import model_to_write, text_names
 from dsep.models.arithmetic import evaluate
 from dsep.models.expressions import Expression, apply, constant, name
 from dsep.models.model import Model, at_line
-from dsep.models.noises import bernoulli, fresh_noise_name
+from dsep.models.noises import Noise, bernoulli, fresh_noise_name
 from dsep.models.values import BITS, number_from_text
 from dsep.statements import Node
 
@@ -49,7 +49,8 @@ def parse(text: str) -> Model:
     with at_line(lambda: line):
         for target, (line, rule) in rules.items():  # noqa: B007
             equations[target] = _expression(rule, leaves)
-    noises, taken = {}, set[Node](leaves)
+    noises: dict[Node, Noise] = {}
+    taken = set[Node](leaves)
     for variable, leaf in leaves.items():
         if equations.get(variable, leaf) is leaf:
             noises[noise := fresh_noise_name(variable, taken)] = _FAIR
@@ -79,7 +80,8 @@ def _rules(text: str) -> dict[str, tuple[int, str]]:
             )
         if target in rules:
             raise ParseError(
-                f"{target!r} has a second rule, after line {rules[target][0]}; probabilistic networks cannot be read",
+                f"{target!r} has a second rule, after line {rules[target][0]}; "
+                "probabilistic networks cannot be read",
                 place + 1,
             )
         rule, comma, weight = found[2].rpartition(",")
@@ -91,7 +93,7 @@ def _rules(text: str) -> dict[str, tuple[int, str]]:
 
 @dataclass(slots=True)
 class _Bracket:
-    """An open bracket: the arguments so far, of the last its ``|`` terms, and of the last term its ``&`` factors."""
+    """An open bracket: its arguments so far, the last one's ``|`` terms, and the last term's factors."""
 
     function: str
     negations: int
@@ -112,7 +114,7 @@ class _Bracket:
         return self.arguments[-1]
 
     def close(self, outer: _Bracket) -> Expression:
-        """What the bracket holds. One that only goes on with a chain, as in ``((a | b) | c)``, adds no depth."""
+        """What the bracket holds. One that only continues a chain, as in ``((a | b) | c)``, adds no depth."""
         is_chain = len(self.terms) + len(self.factors) > 1
         inner = self.end_argument()
         inner = _negated(_called(self.function, self.arguments) if self.function else inner, self.negations)
@@ -261,7 +263,7 @@ def _rule_text(variable: Node, equation: Expression) -> str:
     inputs = equation.names()
     if len(inputs) > _MOST_TABULATED:
         raise _unfit(
-            f"the equation of {variable!r}, which is not logic and reads more than {_MOST_TABULATED} variables"
+            f"the equation of {variable!r}, which is not logic and has over {_MOST_TABULATED} inputs"
         )
     if not inputs:
         return str(evaluate(equation, {}))

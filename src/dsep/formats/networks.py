@@ -7,7 +7,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import chain, product
-from math import gcd, nan
+from math import gcd, isfinite, nan
 from typing import NamedTuple
 
 from dsep.budget import Budget
@@ -36,7 +36,7 @@ def numbers(text: str) -> list[float]:
 
 
 class NetworkBuilder:
-    """Takes every variable, then every table. A missing or wrong row is kept as such, so the graph is usable."""
+    """Takes every variable, then every table. A missing or wrong row still leaves the graph usable."""
 
     def __init__(self) -> None:
         self.states: dict[Node, tuple[Value, ...]] = {}
@@ -64,7 +64,7 @@ class NetworkBuilder:
         keys: list[Key],
         rows: list[list[float]],
     ) -> None:
-        """``rows``, named by ``keys``, override the ``whole`` table, and ``default`` fills what neither has."""
+        """``rows``, named by ``keys``, override the ``whole`` table. ``default`` fills what neither has."""
         if name not in self.states:
             raise ParseError(f"there is a table for {name!r}, which is not declared as a variable")
         # People leave a placeholder in the file when they add parents, and other tools take the later table.
@@ -182,7 +182,7 @@ def _as_table(model: Model, variable: Node) -> Table:
 def _row_text(variable: Node, row: Sequence[Cell], format: str) -> list[str]:
     """A missing row becomes zeros, which read back as a wrong one."""
     if Fraction not in map(type, row):
-        return [repr(cell) if abs(cell) < 1e300 else "0.0" for cell in row]
+        return [repr(cell) if isfinite(cell) else "0.0" for cell in row]
     # Decimals cannot hold 1/3, but can hold the row's exact proportions, which normalizing restores.
     weights = whole_weights(row)
     weights = [weight // gcd(*weights) for weight in weights]

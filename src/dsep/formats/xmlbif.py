@@ -118,7 +118,8 @@ def _check_depth(data: bytes) -> None:
         depth += step
         if depth > MAX_NESTING:
             raise LimitError(
-                f"line {parser.CurrentLineNumber}: elements nest more than {MAX_NESTING} deep, which is the limit"
+                f"line {parser.CurrentLineNumber}: "
+                f"elements nest more than {MAX_NESTING} deep, which is the limit"
             )
 
     parser.StartElementHandler, parser.EndElementHandler = lambda *_: move(1), lambda _: move(-1)

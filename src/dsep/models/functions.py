@@ -24,7 +24,7 @@ _MAX_NODES = 200_000
 
 
 def parameter_names(variable: Node, function: Callable[..., Any], known: Container[Node]) -> list[Node]:
-    """The inputs that a function asks for. A parameter with a default counts only if the model has its name."""
+    """The inputs that a function reads. A parameter with a default counts if the model has its name."""
     try:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
@@ -56,8 +56,9 @@ def expression_of(
         except Exception as error:
             if calls > _MAX_CALLS:
                 raise (LimitError if ranges else ModelError)(
-                    f"the function of {label(variable)} has too many input values to try them all, and does more "
-                    f"than arithmetic and comparisons on them ({error}); write the equation as text"
+                    f"the function of {label(variable)} has too many input values to try them all, "
+                    f"and does more than arithmetic and comparisons on them ({error}); "
+                    "write the equation as text"
                 ) from error
     assert ranges is not None
     results = {}

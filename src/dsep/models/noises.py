@@ -53,8 +53,9 @@ def categorical(probabilities: Mapping[Any, Any]) -> Categorical:
     total = sum(chances)
     # Python's 1/3 is already rounded, so floats cannot be held to an exact sum.
     slack = 1e-9 if any(isinstance(chance, float) for chance in probabilities.values()) else 0
-    if abs(total - 1) > slack:
-        hint = "; write a third as 1/3" if abs(total - 1) < 0.02 else ""
+    miss = abs(Fraction(total) - 1)
+    if miss > slack:
+        hint = "; write a third as 1/3" if miss < 0.02 else ""
         raise ModelError(f"the probabilities sum to {value_text(total)}, not 1{hint}")
     kept = {value: Fraction(chance, total) for value, chance in zip(values, chances, strict=True) if chance}
     return Categorical(tuple(kept), tuple(kept.values()))

@@ -54,7 +54,8 @@ def model_lines(model: Model) -> Iterator[str]:
     for variable, equation in model.equations.items():
         values = model.values.get(variable, BITS)
         head = name_text(variable) + ("" if values == BITS else f": {range_text(values)}")
-        yield f"{head} = {_table_text(equation, len(values), model) if isinstance(equation, Table) else equation}"
+        body = _table_text(equation, len(values), model) if isinstance(equation, Table) else equation
+        yield f"{head} = {body}"
 
 
 def _table_text(table: Table, width: int, model: Model) -> str:

@@ -1,4 +1,4 @@
-"""The questions that a model answers. Each goes to the finite or the continuous code, imported on first use."""
+"""The questions that a model answers. Each goes to the finite or continuous code, imported on first use."""
 
 from __future__ import annotations
 

@@ -55,7 +55,8 @@ def checked_size(variable: Node, parents: Iterable[Node], ranges: Ranges) -> int
         size *= len(ranges[parent])
         if size > MAX_TABLE_CELLS:
             raise LimitError(
-                f"the table of {label(variable)} would have more than {MAX_TABLE_CELLS:,} cells, which is the limit"
+                f"the table of {label(variable)} would have more than {MAX_TABLE_CELLS:,} cells, "
+                "which is the limit"
             )
     return size
 
@@ -107,12 +108,12 @@ def whole_weights(row: Sequence[Cell]) -> list[int]:
 def as_cell(value: Any) -> Cell:
     """A probability as a float if that loses nothing, and otherwise as a fraction."""
     number = exact_number(value, "a probability")
-    if abs(number) > 1e100:
+    if not -1e100 < number < 1e100:
         raise ModelError("a probability lies between 0 and 1")
     return float(number) if Fraction(repr(float(number))) == number else Fraction(number)
 
 
-def packed(cells: list[Cell]) -> Sequence[Cell]:
+def packed(cells: Sequence[Cell]) -> Sequence[Cell]:
     return tuple(cells) if Fraction in map(type, cells) else array("d", map(float, cells))
 
 
@@ -164,7 +165,8 @@ def _row_number(variable: Node, parents: Sequence[Node], key: Any, ranges: Range
     values = key if isinstance(key, tuple) else (key,)
     if len(values) != len(parents):
         raise ModelError(
-            f"a row in the table of {label(variable)} is named by {len(values)} values, for {len(parents)} parents"
+            f"a row in the table of {label(variable)} is named by {len(values)} values, "
+            f"for {len(parents)} parents"
         )
     number = 0
     for parent, value in zip(parents, values, strict=True):

@@ -130,7 +130,7 @@ def range_text(values: Sequence[Value]) -> str:
     return "{" + ", ".join(map(value_text, values)) + "}"
 
 
-def settings_text(settings: Mapping[Node, Any], most: int = 60) -> str:
+def settings_text(settings: Mapping[Any, Any], most: int = 60) -> str:
     """``A=0, B=high``, for people. Any past ``most`` are counted instead."""
     shown = ", ".join(f"{label(name)}={label(value)}" for name, value in islice(settings.items(), most))
     return shown if len(settings) <= most else f"{shown} and {len(settings) - most:,} more"

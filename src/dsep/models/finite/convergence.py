@@ -86,14 +86,14 @@ class Loop:
             yield tuple(self.system.cut(random.sample(self.members, len(self.members)))[0])
 
     def _all_orders(self) -> Iterator[Group]:
-        """Starting with the model's own. Rotating an order only shifts its runs, so one variable stays first."""
+        """The model's own first. Rotating an order only shifts its runs, so one variable stays in front."""
         total = factorial(len(self.members) - 1) if len(self.members) < 18 else None
         for done, rest in enumerate(permutations(self.members[1:])):
             self.budget.check("trying each order", done, total)
             yield (self.members[0], *rest)
 
     def _build_sequence(self) -> Group | Endless:
-        """Appends, for each start that the sequence fails, a way to rest. The starts it served stay served."""
+        """Appends a way to rest for each start that the sequence fails. Those it served stay served."""
         sequence = self.members
         while isinstance(failure := self.under(sequence), Endless):
             settings = dict(failure.settings)
@@ -139,7 +139,7 @@ class Loop:
         return tuple([settings[name] for name in self.members])
 
     def _rounds_to_rest(self, blocks: Blocks, start: Settings, resting: set[Point] | None) -> int | None:
-        """The rounds until rest or a state known to be ``resting``, which it adds to. None if that never comes."""
+        """The rounds until rest, or until a state in ``resting``, which it adds to. None for never."""
         settings = dict(start)
         seen: set[Point] = set()
         while (point := self._point(settings)) not in (resting or ()):
@@ -185,7 +185,7 @@ class Loop:
         return None
 
     def _unroll(self, blocks: Blocks) -> Settings | None:
-        """Asks for a start that is still moving after so many rounds. It is endless, or shows how many to ask for."""
+        """Asks for a start still moving after some rounds. It is endless, or shows how many more to try."""
         formula = Formula(self.system, self.budget)
         formula.hold(self.context)
         state = {name: formula.of(name) for name in self.members}

@@ -172,7 +172,7 @@ def _unsolvable(
             f"the loop {loop} allows several solutions, and a run that starts at one never reaches another"
         )
     else:
-        reason = f"the loop {loop} and its ancestors have two solutions on their own, and can rest at the wrong one"
+        reason = f"on its own the loop {loop} has two solutions, and it can rest at the wrong one"
         solved = next(islice(each_state(system, settings, budget), 1), {})
         if start.items() <= solved.items():
             start = witness.solutions[1]

@@ -9,7 +9,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import chain, product
 from math import inf, lcm, prod
-from typing import Any
+from typing import Any, cast
 
 from dsep._kernels.contraction import Contraction, Factor, normalize_rows
 from dsep.budget import Budget
@@ -26,13 +26,15 @@ _FLOAT_BYTES, _INTEGER_BYTES = 16, 96  # For each cell of the largest table, wit
 
 
 class Factors:
-    """A model's factors, each built on first use. Exact ones hold integers, in proportion to probabilities."""
+    """A model's factors, built on first use. Exact ones hold integers in proportion to probabilities."""
 
     def __init__(self, model: Model) -> None:
         self.system = system_of(model)
         # A faulty row counts as uniform here, and the caller must see whether it mattered.
         self.faults: dict[Node, list[int]] = {}
         self._built: tuple[dict[Node, list[Factor]], ...] = ({}, {})
+        self._cells: dict[Node, int] = {}
+        self._total_cells = 0
         self._noises: dict[tuple[Node, bool], Factor] = {}
 
     @cached_property
@@ -60,10 +62,9 @@ class Factors:
         return whole_weights([Fraction(chance) for chance in self.system.noise(noise).probabilities])
 
     def of_steps(self, variable: Node, exact: bool, budget: Budget) -> list[Factor]:
-        """An equation as one factor of zeros and ones for each step of its program, with no noise summed out."""
+        """An equation as a factor of zeros and ones for each step of its program. No noise is summed out."""
         program = self.system.program(variable)
-        budget.check(TASK)
-        budget.reserve(8 * sum(len(step.table) * step.size for step in program), TASK)
+        self._make_room(variable, sum(len(step.table) * step.size for step in program), budget)
         names = [*self.system.inputs[variable], *(object() for _ in program[1:]), variable]
         factors = []
         for result, (wires, shape, table, size) in zip(names[-len(program) :], program, strict=True):
@@ -72,6 +73,13 @@ class Factors:
                 cells[row * size + index] = 1
             factors.append(_factor((*(names[wire] for wire in wires), result), (*shape, size), cells, exact))
         return factors
+
+    def _make_room(self, variable: Node, cells: int, budget: Budget) -> None:
+        """Factors are kept, so it is their total that has to fit."""
+        budget.check(TASK)
+        total = self._total_cells + cells - self._cells.get(variable, 0)
+        budget.reserve(16 * total, TASK)
+        self._total_cells, self._cells[variable] = total, cells
 
     def _build(self, variable: Node, exact: bool, budget: Budget) -> list[Factor]:
         system = self.system
@@ -88,7 +96,7 @@ class Factors:
         if len(inputs) > 64 or prod(len(system.ranges[name]) for name in inputs) > _TABULATED_INPUTS:
             factors = self.of_steps(variable, exact, budget)
         else:
-            budget.check(TASK)
+            self._make_room(variable, prod(len(system.ranges[name]) for name in (*inputs, variable)), budget)
             factors = [
                 self._tabulated(variable, [name for name in noises if self._readers[name] == 1], exact)
             ]
@@ -118,7 +126,7 @@ class Factors:
         return _factor(scope, shape, cells, exact)
 
     def _float_cells(self, variable: Node, table: Table, width: int) -> array[float]:
-        cells = array("d", table.cells)
+        cells: array[float] = array("d", cast("Sequence[float]", table.cells))
         if not normalize_rows(cells, width, ALWAYS_ROUNDING):
             for row in self._faults(variable, table, width):
                 cells[row * width : (row + 1) * width] = array("d", [1 / width]) * width

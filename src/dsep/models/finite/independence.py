@@ -121,7 +121,7 @@ def _dependence(
 def _cases(
     model: Model, variables: list[Node], given: list[Node], near: list[Node], budget: Budget
 ) -> Iterator[Settings]:
-    """Possible values of ``given``, one for each combination of the ``near`` ones, which are all that matter."""
+    """Possible values of ``given``: one for each combination of the ``near`` ones, which alone matter."""
     from dsep.models.finite.formula import Formula
 
     formula = Formula(system_of(model), budget)

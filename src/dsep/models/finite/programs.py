@@ -93,7 +93,7 @@ def with_results(program: Program, outcomes: Sequence[Outcome], values: Sequence
 
 
 def _addition(following: list[Expression]) -> _Operation:
-    """How to add, given the next two nodes: in ``(a + b + ...) % k`` the partial sums can stay below ``k``."""
+    """How to add, given the next two nodes: in ``(a + b + ...) % k`` partial sums can stay below ``k``."""
     if (
         [node.op for node in following] == ["constant", "%"]
         and type(k := following[0].value) is int

@@ -39,7 +39,8 @@ def checked_program(
         raise ModelError(f"the equation of {label(variable)} gives {outcome.cause}{when}")
     hint = f"; give it a range, as in '{label(variable)}: 0..3 = ...'" if values == BITS else ""
     raise ModelError(
-        f"{label(variable)} would be {value_text(outcome)}{when}, which is outside its range {range_text(values):.200}{hint}"
+        f"{label(variable)} would be {value_text(outcome)}{when}, "
+        f"which is outside its range {range_text(values):.200}{hint}"
     )
 
 

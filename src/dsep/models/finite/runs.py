@@ -68,7 +68,7 @@ class Run(Result):
             lines.append(f"  ... and {counted(len(self.steps) - len(shown), 'more step')}")
         endings = {
             "rest": f"At step {len(self.steps)} every equation holds, so nothing changes any more.",
-            "cycle": f"Step {len(self.steps)} is step {self.cycle_start} again, and the run repeats for ever.",
+            "cycle": f"Step {len(self.steps)} is step {self.cycle_start} again: the run repeats for ever.",
             "cut": f"The run was stopped after {counted(len(self.steps), 'step')}, and had not repeated yet.",
         }
         return "\n".join([*lines, endings[self.ending]])

@@ -21,7 +21,7 @@ from dsep.statements import Node, counted, listing
 
 
 class Sample(dict[Node, Any], Result):
-    """One NumPy column for each variable: integers, floats if it takes fractions, or objects for named states."""
+    """A NumPy column for each variable: integers, floats for fractions, or objects for named states."""
 
     def __str__(self) -> str:
         return f"{counted(len(next(iter(self.values()))), 'draw')} of {listing(self, 40)}"
@@ -93,6 +93,6 @@ def _pick(table: Column, rows: Column, draws: Column) -> Column:
 
 
 def _as_array(values: tuple[Value, ...]) -> Column:
-    if any(isinstance(value, str) or abs(value) >= 2**63 for value in values):
+    if any(isinstance(value, str) or not -(2**63) < value < 2**63 for value in values):
         return np.array(values, object)
     return np.array(values, np.int64 if all(isinstance(value, int) for value in values) else float)

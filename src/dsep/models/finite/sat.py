@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, product
 
-from pysat.solvers import Glucose4
+from pysat.solvers import Minisat22
 
 from dsep.budget import Budget
 from dsep.models.finite.programs import Program
@@ -24,7 +24,8 @@ _CLAUSES_PER_CHECK = 50_000
 class Solver:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self._solver = Glucose4()
+        # Glucose looks at its budget only when it restarts, which can be a minute away.
+        self._solver = Minisat22()
         self.add = self._solver.add_clause
         self._last = TRUE
         self._clauses = self._checked = 0

@@ -22,7 +22,7 @@ ANSWERS = {True: "yes", False: "no", None: "undecided"}
 
 @dataclass(frozen=True)
 class Witness(Result):
-    """At this ``noise``, and with any ``inputs`` held fixed, the equations of ``variables`` have no solution or several.
+    """At this ``noise`` and ``inputs``, the equations of ``variables`` have no solution, or several.
 
     ``solutions`` is empty or has two of them. ``loop`` is the first loop that cannot be solved, or on
     which the two differ.

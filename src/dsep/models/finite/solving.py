@@ -54,7 +54,7 @@ def _each_solved(system: System, noise: Settings, budget: Budget) -> Iterator[Fo
 def count_solutions(
     m: Model, noise: Mapping[Node, Any] | None = None, *, budget: Budget | float | None = None
 ) -> int:
-    """How many states `solutions` lists. Where the model is thin enough, they are counted without being listed."""
+    """How many states `solutions` lists. In a thin model they are counted without being listed."""
     system, allowance = system_of(m), Budget.of(budget)
     fixed = system.settings_of(noise, "noise")
     count = 0
