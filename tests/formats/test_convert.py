@@ -88,6 +88,12 @@ def test_tikz_places_causes_above_effects_or_where_the_file_has_them():
     assert ay > by
 
 
+def test_tikz_bends_an_edge_round_a_node():
+    text = to_text(parse("a -> b -> c; a -> c"), "tikz")
+    assert "(n0) to (n1)" in text
+    assert "(n0) to[bend left=40] (n2)" in text
+
+
 def test_tikz_compiles_and_names_stay_text(program, tmp_path):
     names = [r"\input{x}", "a_b^2", "50% & #1", "$x$", "~<|>", "}", "a--b", "é"]
     graph = dsep.Graph([*itertools.pairwise(names), ("}", "}")], bidirected=[names[:2]], latent="é")

@@ -31,7 +31,8 @@ def test_file_matches_its_truth(name):
             dsep.read(CORPUS / name)
         return
     truth = json.loads((CORPUS / f"{name}.truth.json").read_text(encoding="utf-8"))
-    graph = as_graph(dsep.read(CORPUS / name))
+    loaded = dsep.read(CORPUS / name)
+    graph = as_graph(loaded)
     if "node_count" in truth:
         assert (len(graph.nodes), len(graph.directed)) == (truth["node_count"], truth["edge_count"])
     else:
@@ -48,6 +49,7 @@ def test_file_matches_its_truth(name):
     for query in truth.get("queries", ()):
         assert dsep.d_separated(graph, query["x"], query["y"], query["given"]) == query["d_separated"]
     if len(graph.directed) < 500:
+        assert parse(to_text(loaded, "json"), "json") == loaded
         for entry in FORMATS.values():
             if entry.readable and entry.keeps.issuperset(FORMATS["dagitty"].keeps):
                 copy = parse(to_text(graph, entry.name), entry.name)

@@ -105,6 +105,14 @@ def test_a_write_keeps_the_link_and_the_mode(tmp_path):
     assert ((tmp_path / "real").read_text(), (tmp_path / "real").stat().st_mode & 0o777) == ("new", 0o600)
 
 
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs /dev/fd")
+def test_a_redirected_stream_is_added_to(tmp_path):
+    (tmp_path / "log").write_text("old ")
+    with open(tmp_path / "log", "a") as log:
+        write_atomically(f"/dev/fd/{log.fileno()}", "new")
+    assert (tmp_path / "log").read_text() == "old new"
+
+
 def test_files_past_the_size_limit(tmp_path):
     with open(tmp_path / "huge.csv", "wb") as file:
         file.truncate(MAX_FILE_BYTES + 1)

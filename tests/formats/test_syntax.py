@@ -30,10 +30,14 @@ READINGS = {
         ("STRICT DiGraph G { a->b->c; d }", "a -> b -> c; d"),
         ('digraph "x y"{ {a b} -> subgraph s {c; d -> e} }', "{a b} -> {c d e}; d -> e"),
         ("digraph { subgraph s {a} subgraph s {b} c -> subgraph s {} }", "c -> {a b}"),
+        ("digraph { a:s -> b:n }", "a -> b"),
         ("digraph { a, b -> c, d }", "{a b} -> {c d}"),
         ("# 1 x\n/* a -> z */ digraph { // b -> z\n a -> b }", "a -> b"),
         ('digraph { "a" + "b" -> "c\\\nd" -> <e<i>f</i>> }', 'ab -> cd -> "e<i>f</i>"'),
-        ('digraph { a:p:ne -> b:"q r"; -1.5 -> .5; IL-6 -> 天气 }', "a -> b; -1.5 -> .5; IL-6 -> 天气"),
+        (
+            'digraph { a [label="<p>"] a:p:ne -> b:"q r"; -1.5 -> .5; IL-6 -> 天气 }',
+            "a -> b; -1.5 -> .5; IL-6 -> 天气",
+        ),
         ('digraph { "node" -> "edge"; node [shape=box] graph [a=b; c=d][e=f] rankdir=LR }', "node -> edge"),
         ("digraph { a -> b [dir=back]; b -> c [DIR=Both]; c -> d [dir=forward] }", "b -> a; b <-> c -> d"),
         ("digraph { { edge [dir=both] a -> b } b -> c; edge [dir=back] c -> d }", "a <-> b -> c <- d"),
@@ -50,7 +54,8 @@ READINGS = {
     "gml": [
         (gml("edge [ source 0 target 1 weight -1.5E+3 ] # edge [ source 1 target 0 ]\n"), "a -> b"),
         (
-            'Creator "x" GRAPH[EDGE[SOURCE "u" TARGET "a"] NODE[ID "u" observed "no"] NODE[ID "a"] DIRECTED 1]',
+            'Creator "x" GRAPH[EDGE[SOURCE "u" TARGET "a"] '
+            'NODE[ID "u" observed "no"] NODE[ID "a"] DIRECTED 1]',
             "u[u] u->a",
         ),
         ('graph [ directed 1 node [ id 1 name "&#22825;&amp;&eacute; &copy [#]" ] ]', '"天&é &copy [#]"'),
@@ -77,7 +82,8 @@ READINGS = {
         ),
         (
             graphml(
-                '<edge source="a" target="g::b"/><node id="a"/><node id="g"><graph><node id="g::b"/></graph></node>'
+                '<edge source="a" target="g::b"/><node id="a"/>'
+                '<node id="g"><graph><node id="g::b"/></graph></node>'
             ),
             'a -> "g::b"',
         ),
@@ -85,7 +91,8 @@ READINGS = {
             graphml(
                 '<node id="n0"><data key="k"> u </data></node>'
                 '<node id="n1"><data key="k"><![CDATA[a<b]]></data><data key="o">true</data></node>',
-                '<key id="k" attr.name="Name"/><key id="o" for="node" attr.name="observed"><default>false</default></key>',
+                '<key id="k" attr.name="Name"/>'
+                '<key id="o" for="node" attr.name="observed"><default>false</default></key>',
             ),
             'u [latent] "a<b"',
         ),
@@ -208,6 +215,11 @@ FAULTS = {
         ('{"format": "dsep", "version": 1, "graph": {"directed": [], "directed": []}}', "there twice"),
         ('{"format": "dsep", "version": 1, "graph": {"nodes": [NaN]}}', "a name is"),
         ('{"format": "dsep", "version": 1, "graph": {"latent": ["u"]}}', "unknown node 'u'"),
+        (
+            '{"format": "dsep", "version": 1, "graph": {"nodes": [1], "positions": [[1, 1%s, 0]]}}'
+            % ("0" * 400),
+            "position",
+        ),
         ('{"format": "dsep", "version": 1, "model": []}', "model"),
     ],
 }
@@ -233,7 +245,8 @@ def test_fault(format, text, message):
 
 def test_dagitty_statements_give_the_parts_of_the_graph():
     graph = parse(
-        """dag { bb="0,0,1,1" "a \\"b\\"" [exposure,pos="-1.5,2"] y[o]; u [unobserved] z [adjusted] s [selected]
+        """dag { bb="0,0,1,1" "a \\"b\\"" [exposure,pos="-1.5,2"] y[o]; u [unobserved] z [adjusted]
+        s [selected]
         u -> {"a \\"b\\"" y} [pos="9,9"] z <- y <-> s IL-6 -> IL-6 }"""
     )
     assert graph.nodes == ('a "b"', "y", "u", "z", "s", "IL-6")

@@ -3,12 +3,15 @@
 import csv
 import io
 import itertools
+import random
+from itertools import permutations
 
 import pytest
 
 import dsep
 from dsep import Graph
 from dsep.formats import parse, to_text
+from sample_graphs import EVERYDAY_NAMES
 
 CHAIN = Graph([("rain", "mud"), ("mud", "slip")])
 
@@ -225,3 +228,43 @@ def test_sif(text, arrows):
 def test_unclear_sif_is_refused(text, message):
     with pytest.raises(dsep.Error, match=message):
         parse(lines(text), "sif")
+
+
+def layouts(nodes, edges):
+    rows = [[str(int((tail, head) in edges)) for head in nodes] for tail in nodes]
+    labelled = [[node, *row] for node, row in zip(nodes, rows, strict=True)]
+    pairs = [list(edge) for edge in edges]
+    return {
+        "header": [["Source", "Target"], *pairs],
+        "no header": pairs,
+        "gold standard": [[*pair, str(int(pair in edges))] for pair in permutations(nodes, 2)],
+        "signed": [[*pair, "+-"[place % 2]] for place, pair in enumerate(pairs)],
+        "labelled": [["", *nodes], *labelled],
+        "corner": [["gene", *nodes], *labelled],
+        "no corner": [nodes, *labelled],
+        "names above": [nodes, *rows],
+    }
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        EVERYDAY_NAMES,
+        ["age", "sex", "heart rate", "effect", "income", "weight", "time"],
+        [f"X{n}" for n in range(1, 8)],
+        list("2345678"),
+    ],
+)
+def test_random_tables_are_read_rightly_or_refused(names):
+    for seed in range(150):
+        rng = random.Random(seed)
+        nodes = rng.sample(names, rng.randint(2, 7))
+        edges = [(rng.choice(nodes[:place]), nodes[place]) for place in range(1, len(nodes))]
+        for layout, rows in layouts(nodes, edges).items():
+            separator = rng.choice([",", ";", "\t", " , "])
+            text = rng.choice(["", "Study network\n", "\n"]) + "\n".join(map(separator.join, rows))
+            if layout == "names above" and len(nodes) == 2 and all(node[0].isdigit() for node in nodes):
+                with pytest.raises(dsep.ParseError, match="edges or a matrix"):
+                    parse(text, "csv")
+            else:
+                assert parse(text, "csv") == Graph(edges), text

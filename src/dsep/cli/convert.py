@@ -43,9 +43,9 @@ def convert(
 ) -> int:
     """Convert a graph or model to another format.
 
-    It refuses if the format cannot hold something that would change an answer, such as a bidirected
-    edge or a latent node. A format that holds only graphs gets a model's graph. Standard output gets
-    dagitty unless --to says otherwise.
+    It refuses to lose anything that changes an answer, such as a latent node.
+    A format that holds only graphs gets a model's graph.
+    Standard output gets dagitty, unless --to names another format.
 
     Example: dsep convert study.dagitty study.graphml
     """

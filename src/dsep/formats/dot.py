@@ -25,6 +25,7 @@ _ANGLES = re.compile("[<>]")
 _ESCAPE = re.compile(r"\\[\s\S]")
 _KEYWORDS = frozenset({"graph", "node", "edge"})
 _RESERVED = _KEYWORDS | {"digraph", "subgraph", "strict"}
+_COMPASS = frozenset({"n", "ne", "e", "se", "s", "sw", "w", "nw", "c", "_"})
 _DRAWN = {"->": "", "<->": " [dir=both, style=dashed]", "--": " [dir=none]"}
 
 
@@ -36,6 +37,7 @@ class _Parser(ArrowParser):
     def __init__(self, tokens: Tokens) -> None:
         super().__init__(tokens, Draft('For a CPDAG, add the statement kind="cpdag"'))
         self._is_strict = False
+        self._may_have_ports = "label" in tokens.text or "LABEL" in tokens.text  # Only a label defines one.
         self._subgraphs: dict[tuple[Scope, str], Scope] = {}
         self._reopened = 0
         # A strict graph has one edge to a pair, which later statements only give more attributes.
@@ -115,7 +117,7 @@ class _Parser(ArrowParser):
             start, is_word, name = tokens.start(), tokens.kind == "word", self.name()
             if sign == ",":
                 names.append(name)
-            elif is_word and name.isdigit() and "label" not in tokens.text[: min(start, 2**16)]:
+            elif is_word and name not in _COMPASS and not self._may_have_ports:
                 whole = f"{names[-1]}:{name}"
                 raise error_at(
                     tokens.text, start, f'DOT reads {whole} as a port of {names[-1]}; write "{whole}"'

@@ -91,8 +91,8 @@ def write_atomically(path: FilePath, content: str | bytes) -> None:
         data = content.encode() if isinstance(content, str) else content
         if compression:
             data = import_module(_COMPRESSORS[compression]).compress(data)
-        if os.path.exists(name) and not os.path.isfile(name):
-            with open(name, "wb") as device:  # A pipe or a terminal, which must not be replaced.
+        if _is_stream(name):
+            with open(name, "ab") as device:
                 device.write(data)
         else:
             _replace(os.path.realpath(name), data)
@@ -100,6 +100,12 @@ def write_atomically(path: FilePath, content: str | bytes) -> None:
         raise
     except (OSError, UnicodeEncodeError) as error:
         raise FileError(f"cannot write {name}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _is_stream(name: str) -> bool:
+    """A pipe or a terminal must not be replaced, nor the file that /dev/stdout has been redirected to."""
+    is_descriptor = os.path.abspath(name).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return is_descriptor or (os.path.exists(name) and not os.path.isfile(name))
 
 
 def _replace(target: str, data: bytes) -> None:

@@ -72,7 +72,8 @@ def _graph(record: Any) -> Graph:
         if not isinstance(items, list):
             raise ParseError(f'"{key}" must be a list')
         if key == "positions":
-            arguments[key] = {_decode(node): (x, y) for node, x, y in _rows(items, key, 3)}
+            # As text, a whole number too large for a float is infinite, and is refused as such.
+            arguments[key] = {_decode(node): (str(x), str(y)) for node, x, y in _rows(items, key, 3)}
         elif key in _EDGE_KINDS:
             is_plain = {type(end) for edge in _rows(items, key, 2) for end in edge} <= {str, int}
             arguments[key] = items if is_plain else map(_decode, items)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from cmath import rect
 from collections import Counter, deque
-from math import sqrt
+from math import radians, sqrt
 
 from dsep.formats.names import arrows
 from dsep.graph import Graph
@@ -33,6 +34,8 @@ _ESCAPES = str.maketrans(
     | {sign: f"\\text{command}{{}}" for sign, command in _COMMANDS.items()}
     | {"-": "-{}", "`": "\\textasciigrave{}", "'": "\\textquotesingle{}", '"': "\\texttt{\\char34}"}
 )
+# The angles to try, in order, with left as positive. Opposite arrows both bend left, and so part.
+_BENDS = {"->": (0, 20, -20, 40, -40, 65, -65, 90, -90), "<->": (45, -45, 70, -70), "both ways": (20, 40, 65)}
 _LARGEST_CM = 400  # TeX cannot measure more than about 575 cm.
 
 
@@ -49,19 +52,42 @@ def to_text(graph: Graph) -> str:
             f"\\node[{styles}] ({name}) at ({x:g}, {0.0 - y:g}) {{{label(node).translate(_ESCAPES)}}};"
         )
     directed = set(graph.directed)
+    is_small = len(points) * (len(directed) + len(graph.bidirected) + len(graph.undirected)) < 20_000
     for left, arrow, right in arrows(graph):
         if left == right:
             route = "loop right" if arrow == "->" else "loop left"
-        elif arrow == "<->":
-            route = "bend left=45"
-        elif (right, left) in directed or not (is_placed or abs(points[left][1] - points[right][1]) == 1.5):
-            route = "bend left=25"  # Round the opposite arrow, or the nodes that lie between.
         else:
-            route = ""
+            bends = _BENDS["<->" if arrow == "<->" else "both ways" if (right, left) in directed else "->"]
+            angle = _clearest_bend(left, right, bends, points) if is_small else bends[0]
+            route = f"bend {'left' if angle > 0 else 'right'}={abs(angle)}" if angle else ""
         lines.append(f"\\draw[{_LINES[arrow]}] ({ids[left]}) to{route and f'[{route}]'} ({ids[right]});")
     options = "".join(f",\n    {name}/.style={{{style}}}" for name, style in _STYLES.items())
     body = "".join(f"  {line}\n" for line in lines)
     return f"\\begin{{tikzpicture}}[>=stealth{options}]\n{body}\\end{{tikzpicture}}\n"
+
+
+def _clearest_bend(left: Node, right: Node, bends: tuple[int, ...], points: dict[Node, Point]) -> int:
+    """The first of the bends with which the edge crosses the fewest other nodes."""
+    start, end = complex(*points[left]), complex(*points[right])
+    others = [
+        (complex(*point), 0.3 + 0.09 * len(label(node)))
+        for node, point in points.items()
+        if node not in (left, right)
+    ]
+
+    def crossed(angle: int) -> int:
+        turn = rect(0.3915, -radians(angle))  # TikZ puts its control points at this share of the distance.
+        first, second = start + (end - start) * turn, end + (start - end) * turn.conjugate()
+        curve = [
+            (1 - t) ** 3 * start + 3 * (1 - t) * t * ((1 - t) * first + t * second) + t**3 * end
+            for t in (step / 24 for step in range(1, 24))
+        ]
+        return sum(
+            any(abs((point - centre).real) < reach and abs((point - centre).imag) < 0.4 for point in curve)
+            for centre, reach in others
+        )
+
+    return bends[0] if not crossed(bends[0]) else min(bends, key=crossed)
 
 
 def _scaled(graph: Graph) -> dict[Node, Point]:
@@ -93,7 +119,7 @@ def _in_rows(graph: Graph) -> dict[Node, Point]:
                 waiting[child] -= 1
                 if not waiting[child]:
                     ready.append(child)
-    pitch = 1 + 0.2 * max((len(label(node)) for node in graph.nodes), default=0)
+    pitch = 1.3 + 0.2 * max((len(label(node)) for node in graph.nodes), default=0)
     widths, taken = Counter(placed.values()), Counter[int]()
     points = {}
     for node, level in placed.items():

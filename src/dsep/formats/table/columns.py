@@ -78,7 +78,7 @@ def graph_of_columns(
 def _absent_marks(
     sources: Sequence[Any], targets: Sequence[Any], weights: Sequence[Any], fault: Callable[[int, str], Error]
 ) -> set[Any]:
-    """The values of the weight column that say "no edge". Beside those, a value that is no number is unclear."""
+    """The weights that say "no edge". Where there are some, a weight that is no number is unclear."""
     numbers = {value: number_in(value) for value in set(weights)}
     absent = {value for value, number in numbers.items() if number == 0}
     if (absent and None in numbers.values()) or "" in sources or "" in targets:

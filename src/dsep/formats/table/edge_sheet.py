@@ -68,8 +68,8 @@ def _check_not_values(sources: list[str], targets: list[str], has_header: bool, 
         for column in ends
     ):
         raise ParseError(
-            "this is neither a square matrix nor, with such numbers for names, an edge list. If it is an edge "
-            "list, give it the header source,target",
+            "this is neither a square matrix nor, with such numbers for names, an edge list. If it is an "
+            "edge list, give it the header source,target",
             line,
         )
 
@@ -159,7 +159,10 @@ def _unnamed_columns(cells: Cells, may_be_prose: bool, line: int) -> Columns:
     middle, third = set(cells[1]) - {""}, set(cells[2]) - {""}
     sample = list(islice(filter(None, cells[2]), 200))
     is_weight = 2 * sum(number_in(value) is not None for value in sample) >= len(sample)
-    if RELATIONS.issuperset(map(str.lower, middle)) and not (is_weight and middle <= {"1", "-1"}):
+    is_numbered = middle <= {"1", "-1"}
+    if RELATIONS.issuperset(map(str.lower, middle)) and not (
+        is_numbered and (is_weight or third <= RELATIONS)
+    ):
         return Columns(0, 2, relations=(1,))
     # Numbers in the third column are weights, even where they are also names.
     names = {value for value in third if number_in(value) is None} - {"NA"} if is_weight else third

@@ -31,55 +31,70 @@ def _has_zero_diagonal(rows: list[list[str]], size: int) -> bool:
     )
 
 
+def _repeats_the_header(first: list[str], body: list[list[str]]) -> bool:
+    """Whether each row starts with a name from the first row, which may or may not have a corner cell."""
+    labels = {cells[0] for cells in body}
+    if all(filled(cells) == len(first) + 1 for cells in body):
+        return len(labels) == len(body) and labels <= set(first)
+    has_corner = first[0] == "" or (len(labels) > 1 and not _is_number(first[0]))
+    return has_corner and labels <= set(first[1:])
+
+
 def is_matrix(sheet: Sheet) -> bool:
     first, *body = (row.cells for row in sheet.opening)
     first = first[: filled(first)]
     if rows_are_causes(first[0]) is not None:
         return True
-    if len(first) > 1 and is_standard(first, 0, 1):
+    if not body or is_standard(first, 0, 1):
         return False
     columns = list(zip_longest(*(cells[:_SAMPLED_COLUMNS] for cells in body), fillvalue=""))
-    # A stray word is a fault in the matrix, and makes no edge list of it.
-    if not body or any(2 * sum(map(_is_number, column)) <= len(column) for column in columns[1:]):
+    # A stray word is a fault in the matrix, and makes no edge list of it. A dash may be an edge's sign.
+    if any(
+        2 * sum(cell != "-" and _is_number(cell) for cell in column) < len(column) for column in columns[1:]
+    ):
         return False
-    labels = set(columns[0])
-    if labels <= set(first[1:]) and (first[0] == "" or (len(labels) > 1 and not _is_number(first[0]))):
+    if _repeats_the_header(first, body):
         return True
+    if any(2 * sum(map(_is_number, column)) == len(column) for column in columns[1:]):
+        return False
+    is_square_below = _has_zero_diagonal(body, len(first)) and len(set(first)) == len(first)
     if ends := named_ends(first):
-        return len(first) > 2 and not is_standard(first, *ends) and _has_zero_diagonal(body, len(first))
+        return is_square_below and not is_standard(first, *ends)
     is_binary = {"0", "1", ""}.issuperset(cell for column in columns[1:] for cell in column)
+    if is_square_below and (not _are_numbers(first) or (len(first) > 2 and is_binary)):
+        return True
     if not _are_numbers(first[1:]):
         if len(first) == 2:
-            return _has_zero_diagonal(body, 2) or (len(body) == 2 and is_binary and _are_numbers(labels))
-        return first[0] == "" or _are_numbers(labels) or not _is_number(first[-1])
+            return len(body) == 2 and is_binary and _are_numbers(columns[0])
+        return first[0] == "" or _are_numbers(columns[0]) or not _is_number(first[-1])
     if len(first) > 3:
         return True
     if not _is_number(first[0]):
         return len(first) == 3 and len(body) == 1 and is_binary and {"0", "1"}.issuperset(first[1:])
-    if len(first) == 3 and is_binary and {"0", "1", ""}.issuperset(labels):
+    if len(first) == 3 and is_binary and {"0", "1", ""}.issuperset(columns[0]):
         return len(body) == 2 or (len(body) == 3 and is_numbering(first))
-    if _has_zero_diagonal([first, *body], len(first)):
+    if is_square_below or _has_zero_diagonal([first, *body], len(first)):
         message = "cannot tell whether these numbers are edges or a matrix; name the format: edges or matrix"
         raise ParseError(message, sheet.opening[0].line)
     return False
 
 
 def read_matrix(sheet: Sheet, is_transposed: bool) -> Graph:
-    (first_line, first), *body = sheet.opening
+    first_line, first = sheet.opening[0]
+    body = [row.cells for row in sheet.opening[1:]]
     names = first[: filled(first)]
     said = rows_are_causes(first[0])
+    is_repeated = first[0] == "" or said is not None or (bool(body) and _repeats_the_header(names, body))
     has_header = (
-        first[0] == ""
+        is_repeated
         or not _are_numbers(names[1:])
-        or said is not None
-        or (is_numbering(names) and sum(1 for _ in sheet.rows()) == len(names) + 1)
+        or (len(set(names)) == len(names) and sum(1 for _ in sheet.rows()) == len(names) + 1)
     )
     if has_header:
-        labels = [row.cells[0] for row in body]
-        is_wider = any(filled(row.cells) > len(names) for row in body)
-        has_labels = first[0] == "" or said is not None or is_wider or not _are_numbers(labels)
-        has_labels = has_labels or (bool(labels) and not _is_number(names[0]) and labels == names[1:])
-        if has_labels and not is_wider and (said is not None or names[0] not in labels):
+        labels = [cells[0] for cells in body]
+        is_wider = any(filled(cells) > len(names) for cells in body)
+        has_labels = is_repeated or is_wider or not _are_numbers(labels)
+        if has_labels and not is_wider and (is_repeated or names[0] not in labels):
             names = names[1:]
     else:
         has_labels = not _is_number(first[0])
