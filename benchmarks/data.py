@@ -73,7 +73,9 @@ def beside_pgmpy(
         )
         for finding in findings
     )
-    agreement = "another test" if test == "mixed" else f"{same} of {len(findings)}"
+    agreement = f"{same} of {len(findings)}"
+    if test == "mixed" or frame.nunique().max() == 2:
+        agreement = "another test" if test == "mixed" else "pgmpy corrects for continuity"
     return [
         title,
         len(statements),

@@ -95,6 +95,7 @@ def test_a_proof_of_uniqueness_agrees_with_counting_crossings():
         ("X = exp(X) + 1; Y = E", None, None),
         ("X = X + 2 + tanh(X) + E ** 2", None, None),
         ("X = log(20 + E)", None, None),
+        ("X = 1 / max(0, 20 + E)", None, None),
         ("X = 2 * tanh(X) + E", False, False),
         ("A = E; X = A * Y; Y = X / A", False, False),
         ("X = log(E)", False, False),
@@ -156,8 +157,9 @@ def test_rows_with_no_solution_or_several_are_left_out_and_counted():
     assert (gap.failed, gap.several) == (np.sum((noise > 0) & (noise < 1)), 0)
     assert gap["X"] == pytest.approx(gap["A"] - (gap["X"] > 0))
 
-    with pytest.raises(dsep.ModelError, match="none of the 50 draws"):
-        dsep.sample(model("X = X + 1 + E ** 2 + tanh(X) / 2"), 50, seed=0)
+    # Far enough out, floats cannot tell X from X + 1.
+    with pytest.raises(dsep.ModelError, match=r"none of the 900 draws .* no solution was found in 900"):
+        dsep.sample(model("X = G * Y + 1 + E ** 2; Y = X / G"), 900, seed=0)
 
 
 def test_solutions_at_one_noise_value():

@@ -174,6 +174,19 @@ def test_one_coincidence_of_rare_categories_is_not_overwhelming():
     assert found.statistic == pytest.approx(1000) and found.p_value > 0.001
 
 
+def test_rare_categories_that_never_meet_are_no_evidence():
+    rows = np.arange(5000)
+    assert one_test({"x": rows < 20, "y": rows >= 4980}, "mixed").p_value > 0.5
+
+
+def test_what_levels_are_called_does_not_matter():
+    x, y = np.random.default_rng(0).choice(3, (2, 60), p=[0.6, 0.3, 0.1])
+    found = [one_test({"x": np.array(names)[x], "y": y}) for names in permutations("abc")]
+    assert "small" in found[0].note and [each.p_value for each in found] == pytest.approx(
+        [found[0].p_value] * 6
+    )
+
+
 def test_the_moments_of_g_are_those_over_all_permutations():
     x, y = np.array([0, 0, 0, 1, 1, 2, 2]), np.array([0, 0, 1, 1, 1, 2, 0])
     xlogx = np.arange(8.0) * np.log(np.maximum(np.arange(8), 1))

@@ -25,9 +25,15 @@ cdef int _margins(IntView table, Py_ssize_t start, IntView row_sums, IntView col
 @cython.locals(used=int, least=int, most=int)
 cdef (int, int, int) _extent(IntView sums, int total)
 
-@cython.locals(above=IntView, start=Py_ssize_t, before=int, corner=int, total=int, mean=double, variance=double,
+@cython.locals(above=IntView, rows=IntView, columns=IntView,
+               start=Py_ssize_t, before=int, corner=int, total=int, mean=double, variance=double,
                third=double, first=double, second=double, skew=double)
 cpdef tuple null_cumulants(IntView table, int height, int width, RealView xlogx)
+
+@cython.locals(row_totals=IntView, column_totals=IntView)
+cdef tuple _commonest_first(IntView table, int height, int width)
+
+cdef object _descending(IntView totals)
 
 @cython.locals(row_spread=double, column_spread=double, scale=double, fixed=double, weight=double,
                weights=double, first=double, second=double, third=double, g=double, count=int, rest=int)

@@ -6,6 +6,7 @@ A *table* is a flat array of counts, indexed by stratum, then row, then column. 
 
 from __future__ import annotations
 
+from array import array
 from typing import Any
 
 from dsep._kernels.digraph import Ints, filled
@@ -14,7 +15,7 @@ Keys = Any  # A view of 16-bit unsigned integers.
 Reals = Any  # A view of doubles.
 
 LARGE_VARIANCE = 6.0  # Past this variance of a count, Williams's correction gives the moments of G.
-NEGLIGIBLE_WEIGHT = 1e-12
+NEGLIGIBLE_WEIGHT = 1e-9
 
 
 def tally(keys: Keys, counts: Ints) -> None:
@@ -112,6 +113,7 @@ def null_cumulants(table: Ints, height: int, width: int, xlogx: Reals) -> tuple[
     it (Lancaster's partition). Given its margins, each of those is hypergeometric.
     """
     above = filled(width, 0)
+    rows, columns = _commonest_first(table, height, width)
     mean = variance = third = 0.0
     for stratum in range(len(table) // (height * width)):
         start = stratum * height * width
@@ -120,7 +122,7 @@ def null_cumulants(table: Ints, height: int, width: int, xlogx: Reals) -> tuple[
         for row in range(height):
             before = corner = 0
             for column in range(width):
-                count = table[start + row * width + column]
+                count = table[start + rows[row] * width + columns[column]]
                 total = corner + above[column] + before + count
                 first, second, skew = _cumulants(before + count, above[column] + count, total, xlogx)
                 mean, variance, third = mean + first, variance + second, third + skew
@@ -128,6 +130,22 @@ def null_cumulants(table: Ints, height: int, width: int, xlogx: Reals) -> tuple[
                 before += count
                 above[column] += count
     return mean, variance, third
+
+
+def _commonest_first(table: Ints, height: int, width: int) -> tuple[Ints, Ints]:
+    """The rows and the columns by their totals, an order that does not depend on what they are called."""
+    row_totals, column_totals = filled(height, 0), filled(width, 0)
+    for stratum in range(len(table) // (height * width)):
+        for row in range(height):
+            for column in range(width):
+                row_totals[row] += table[(stratum * height + row) * width + column]
+                column_totals[column] += table[(stratum * height + row) * width + column]
+    return _descending(row_totals), _descending(column_totals)
+
+
+def _descending(totals: Ints) -> Ints:
+    pairs = sorted([(-totals[level], level) for level in range(len(totals))])
+    return array("i", [level for _, level in pairs])
 
 
 def _cumulants(row: int, column: int, total: int, xlogx: Reals) -> tuple[float, float, float]:

@@ -17,6 +17,7 @@ _MAX_KNOTS = 32
 _MAX_PRODUCT_COLUMNS = 6
 _NEIGHBOURS = 6
 _NEGLIGIBLE = 1e-11
+_RIDGE = 1e-10
 _ROUNDING = 1e-7
 
 
@@ -46,10 +47,13 @@ class Regression:
         self._terms = terms
         gram = terms.T @ terms
         lengths = np.sqrt(np.maximum(gram.diagonal(), _NEGLIGIBLE))
-        sizes, directions = np.linalg.eigh(gram / lengths / lengths[:, None])
-        kept = sizes > _NEGLIGIBLE
-        self._whiten = directions[:, kept] / np.sqrt(sizes[kept]) / lengths[:, None]
-        self.rank = int(kept.sum())
+        # A ridge this small only stands in for the repeats. An eigendecomposition would do too, but its many
+        # small parallel steps crawl on a busy machine.
+        inverse = np.linalg.inv(
+            np.linalg.cholesky(gram / lengths / lengths[:, None] + _RIDGE * np.eye(len(gram)))
+        )
+        self._whiten = inverse.T / lengths[:, None]
+        self.rank = round(len(gram) - _RIDGE * float((inverse * inverse).sum()))
 
     def fitted(self, targets: Array) -> Array:
         fitted: Array = self._terms @ (self._whiten @ (self._whiten.T @ (self._terms.T @ targets)))
