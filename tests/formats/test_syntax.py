@@ -1,5 +1,7 @@
 """Each text format against its specification and its users' conventions."""
 
+import gc
+
 import pytest
 
 import dsep
@@ -64,6 +66,7 @@ READINGS = {
         (gml('node [ id 2 label "box" isGroup 1 ] edge [ source 0 target 0 ]'), "a -> a; b"),
         (gml('edge [ source 0 target 1 graphics [ sourceArrow "standard" ] ]'), "b -> a"),
         (gml('edge [ source 0 target 1 graphics [ sourceArrow "delta" targetArrow "delta" ] ]'), "a <-> b"),
+        (gml('edge [ source 0 target 1 graphics [ arrow "first" ] ]'), "b -> a"),
         (gml('edge [ source 0 target 1 graphics [ arrow "both" ] ]'), "a <-> b"),
         (
             gml('edge [ source 0 target 1 description "U" ] edge [ source 1 target 0 description "U" ]'),
@@ -298,3 +301,23 @@ def test_y_grows_downward(format, text):
 )
 def test_opening_tells_the_format(text, format):
     assert format_of_text(text) == format
+
+
+def test_a_large_graphml_keeps_the_data_that_matter():
+    keys = '<key id="d0" for="node" attr.name="label"/><key id="d1" for="all" attr.name="weight"/>'
+    data = '<data key="d0">v{0}</data><data key="d1">2</data>'
+    nodes = "".join(f'<node id="n{number}">{data.format(number)}</node>\n' for number in range(500))
+    assert parse(graphml(nodes, keys), "graphml").nodes == tuple(f"v{number}" for number in range(500))
+    with pytest.raises(dsep.ParseError, match="line 503"):
+        parse(graphml(nodes + "<edge/>", keys), "graphml")
+
+
+def test_a_stand_in_that_gained_a_child_stays_a_node():
+    graph = parse("digraph { u [observed=no, stands_for=bidirected]; u -> {a b c} }", "dot")
+    assert graph == parse("u [latent] u -> {a b c}")
+
+
+def test_the_garbage_collector_runs_again_after_a_fault():
+    with pytest.raises(dsep.ParseError):
+        parse("a ->")
+    assert gc.isenabled()

@@ -263,7 +263,7 @@ def test_random_tables_are_read_rightly_or_refused(names):
         for layout, rows in layouts(nodes, edges).items():
             separator = rng.choice([",", ";", "\t", " , "])
             text = rng.choice(["", "Study network\n", "\n"]) + "\n".join(map(separator.join, rows))
-            if layout == "names above" and len(nodes) == 2 and all(node[0].isdigit() for node in nodes):
+            if layout == "names above" and len(nodes) == 2 and set(nodes) <= {"NA", "007", "1e5", *"2345678"}:
                 with pytest.raises(dsep.ParseError, match="edges or a matrix"):
                     parse(text, "csv")
             else:
