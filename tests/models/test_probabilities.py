@@ -144,7 +144,7 @@ def test_independence_in_tables_needs_no_tolerance():
     tiny = Model.from_tables(
         {"A": [0.5, 0.5], "B": (["A"], [[0.3, 0.7], [0.300000000000001, 0.699999999999999]])}
     )
-    assert "differ by 5e-16" in str(dsep.independent(tiny, "A", "B"))
+    assert "differ by 8.33e-16" in str(dsep.independent(tiny, "A", "B"))
     cancels = {
         "A": [0.3, 0.7],
         "B": (["A"], [[0.1, 0.9], [0.6, 0.4]]),
@@ -291,3 +291,11 @@ def test_samples_repeat_with_their_seed():
     for rows, seed in [(-1, 0), (1.5, 0), (10**12, 0), (1, -1), (1, "x")]:
         with pytest.raises(dsep.Error):
             dsep.sample(model, rows, seed=seed)
+
+
+def test_a_grid_is_contracted_along_its_diagonals():
+    rows = [[0.9, 0.1], [0.3, 0.7], [0.7, 0.3], [0.1, 0.9]]
+    cells = product(range(13), repeat=2)
+    tables = {(i, j): ([(i - 1, j), (i, j - 1)], rows) if i and j else [0.5, 0.5] for i, j in cells}
+    found = dsep.distribution(Model.from_tables(tables), (12, 12), budget=dsep.Budget(memory=2**19))
+    assert found[0] == pytest.approx(0.5)

@@ -169,3 +169,26 @@ def test_solutions_are_lazy_and_check_their_arguments_at_once():
             dsep.solutions(model, noise)
     with pytest.raises(dsep.ModelError, match="needs a model"):
         dsep.solvability(model.graph)
+
+
+def test_a_sum_of_forty_in_a_loop():
+    inputs = "".join(f"U{i} ~ bernoulli(1/2); X{i} = U{i}\n" for i in range(40))
+    total = " + ".join(f"X{i}" for i in range(40))
+    assert dsep.solvability(parse(f"{inputs}Y = Z + 2 * ({total}) > 41; Z = Y", "scm"))
+    witness = dsep.solvability(parse(f"{inputs}Y = Z + 2 * ({total}) > 40; Z = Y", "scm")).witness
+    assert sum(witness.noise.values()) == 20
+
+
+def test_a_hard_formula_can_be_interrupted_part_way():
+    rng = random.Random(0)
+    rules = [" ^ ".join(f"X{j}" for j in rng.sample(range(150), 10)).replace("^", "&", 1) for _ in range(150)]
+    model = parse("\n".join(f"X{i} = {rule}" for i, rule in enumerate(rules)), "scm")
+    slices = []
+
+    def progress(task, done, total):
+        slices.append(task)
+        if slices.count("listing solutions") == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        next(dsep.solutions(model, budget=dsep.Budget(progress=progress)))

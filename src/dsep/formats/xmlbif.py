@@ -32,7 +32,7 @@ def parse(text: str) -> Model:
     try:
         data = _without_prolog(text)
         _check_depth(data)
-        element = root = ElementTree.fromstring(data)
+        element = root = ElementTree.fromstring(data, ElementTree.XMLParser(encoding="utf-8"))
     except (expat.ExpatError, ElementTree.ParseError) as error:
         line = error.lineno if isinstance(error, expat.ExpatError) else error.position[0]
         raise ParseError(f"not well-formed XML: {expat.ErrorString(error.code)}", line) from None

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations, product
+from time import monotonic
 
-from pysat.solvers import Minisat22
+import pysolvers
+from pysat.solvers import Cadical195
 
 from dsep.budget import Budget
 from dsep.models.finite.programs import Program
@@ -16,7 +18,8 @@ Choice = Sequence[int]
 _Rule = tuple[tuple[tuple[int, int], ...], int]  # If these (axis, index) all hold, the result is this.
 
 TRUE = 1
-_PROPAGATIONS_PER_SLICE = 500_000
+_FIRST_CONFLICTS = 300
+_SECONDS_PER_SLICE = 0.1
 _BYTES_PER_CLAUSE = 100
 _CLAUSES_PER_CHECK = 50_000
 
@@ -24,8 +27,8 @@ _CLAUSES_PER_CHECK = 50_000
 class Solver:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        # Glucose looks at its budget only when it restarts, which can be a minute away.
-        self._solver = Minisat22()
+        # Glucose heeds its budget only when it restarts, and MiniSat cannot compare two long sums.
+        self._solver = Cadical195()
         self.add = self._solver.add_clause
         self._last = TRUE
         self._clauses = self._checked = 0
@@ -95,17 +98,20 @@ class Solver:
         self, task: str, assumptions: Sequence[int] = (), done: int = 0, total: int | None = None
     ) -> bool:
         """Whether the clauses can all hold. It works in slices, so that the budget and Ctrl-C are heeded."""
+        conflicts = _FIRST_CONFLICTS
         while True:
             self.budget.check(task, done, total)
-            self._solver.prop_budget(_PROPAGATIONS_PER_SLICE)
-            # With expect_interrupt, PySAT leaves Python's own handler for Ctrl-C in place.
-            answer: bool | None = self._solver.solve_limited(assumptions, expect_interrupt=True)
-            if answer is not None:
-                if answer:
-                    self._model = [0, *self._solver.get_model()]
-                    # A literal that is in no clause is missing from the model, and may as well be false.
-                    self._model += range(-len(self._model), -self._last - 1, -1)
-                return answer
+            self._solver.conf_budget(conflicts)
+            started = monotonic()
+            # The 0 leaves Ctrl-C to Python. With `solve_limited`, PySAT would jump out of the solver.
+            answer: int = pysolvers.cadical195_solve_lim(self._solver.cadical, assumptions, 0)
+            if answer > 0:
+                self._model = [0, *(pysolvers.cadical195_model(self._solver.cadical) or ())]
+                # A literal that is in no clause is missing from the model, and may as well be false.
+                self._model += range(-len(self._model), -self._last - 1, -1)
+            if answer:
+                return answer > 0
+            conflicts = 2 * conflicts if monotonic() - started < _SECONDS_PER_SLICE else conflicts // 2 + 1
 
     def read(self, choices: Iterable[Choice]) -> list[int]:
         """The index of each choice in the last solution."""
