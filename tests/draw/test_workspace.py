@@ -80,6 +80,17 @@ def test_none_the_empty_set_and_undecided_are_told_apart():
     assert [found["keys"] for found in page.lists()["separators"]["items"]] == [[]]
 
 
+def test_every_panel_follows_the_assumption():
+    page = Page("x -> w -> z -> w; y -> z")
+    page.click("x", "y", "w", "z")
+    assert (page.view["connected"]["names"], page.lists()["paths"]["items"]) == ("y", [])
+    assert page.act("assume", assume="linear")["connected"]["count"] == 0
+    page.type("x -> a -> y -> c -> a")
+    assert [found["names"] for found in page.lists()["separators"]["items"]] == ["a, c"]
+    page.act("assume", assume="unique")
+    assert not page.lists()["separators"]["items"]
+
+
 def test_a_long_list_says_that_there_is_more():
     page = Page("x -> {a b c d e f g h i j k l} -> y")
     page.click("x", "y")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from numbers import Integral
@@ -17,7 +17,18 @@ from dsep.statements import Node, in_order
 MAX_NODES = 1000
 MAX_LINKS = 5000
 
-Neighbours = dict[Node, list[Node]]
+
+class Neighbours(dict[Node, list[Node]]):
+    """The nodes that an edge of any kind joins to a node, looked up when first needed."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def __missing__(self, node: Node) -> list[Node]:
+        graph, digraph, number = self.graph, self.graph._digraph, self.graph.index(node)
+        found = digraph.parents(number) + digraph.children(number)
+        spouses = [other for hub in found if hub >= len(graph.nodes) for other in digraph.children(hub)]
+        return self.setdefault(node, graph.names(found + spouses))
 
 
 def checked_limit(max_nodes: int | None, default: int) -> int:
@@ -40,8 +51,9 @@ def around(graph: Graph, seeds: Sequence[Node], limit: int) -> tuple[Diagram, li
     """The graph, or as much as fits round the seeds or its busiest node; and a note if that is not all."""
     if fits(graph, limit):
         return Diagram.of(graph), []
-    neighbours = _neighbours(graph)
-    busiest = sorted(graph.nodes, key=lambda node: -len(neighbours[node]))
+    neighbours = Neighbours(graph)
+    degrees = Counter(chain.from_iterable(chain(graph.directed, graph.bidirected, graph.undirected)))
+    busiest = sorted(graph.nodes, key=degrees.__getitem__, reverse=True)
     starts = [seeds] if seeds else []
     seen: dict[Node, Node] = {}
     order = chain.from_iterable(
@@ -59,7 +71,7 @@ def for_verdict(verdict: Verdict, limit: int) -> tuple[Diagram, list[str]]:
     graph = verdict.graph
     if fits(graph, limit):
         return Diagram.of(graph), []
-    neighbours = _neighbours(graph)
+    neighbours = Neighbours(graph)
     evidence = list(dict.fromkeys(_evidence(verdict, neighbours, limit)))
     surroundings = islice(_search(neighbours, evidence, {}), limit // 3)
     kept = _first(chain(evidence, surroundings), neighbours, limit)
@@ -101,14 +113,6 @@ def _way_back(before: dict[Node, Node], node: Node) -> list[Node]:
     while before.get(way[-1], way[-1]) != way[-1]:
         way.append(before[way[-1]])
     return way
-
-
-def _neighbours(graph: Graph) -> Neighbours:
-    neighbours: Neighbours = {node: [] for node in graph.nodes}
-    for tail, head in chain(graph.directed, graph.bidirected, graph.undirected):
-        neighbours[tail].append(head)
-        neighbours[head].append(tail)
-    return neighbours
 
 
 def _search(

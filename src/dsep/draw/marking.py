@@ -8,7 +8,6 @@ from itertools import pairwise
 from dsep.draw.painter import Marks
 from dsep.graph import Graph
 from dsep.separation.criteria import ASSUMPTIONS
-from dsep.separation.triples import Path
 from dsep.separation.verdict import Verdict
 from dsep.statements import Node, listing
 
@@ -33,11 +32,10 @@ def role_marks(graph: Graph) -> Marks:
     return node_marks(graph, graph.exposure, graph.outcome, graph.adjusted | graph.selected)
 
 
-def verdict_marks(verdict: Verdict, path: Path | None = None) -> Marks:
-    """The verdict's evidence, or ``path`` in place of its own."""
+def verdict_marks(verdict: Verdict) -> Marks:
     marks = node_marks(verdict.graph, *verdict.statement)
     marks.blamed = frozenset().union(*verdict.loops)
-    if path := path or verdict.path:
+    if path := verdict.path:
         for collider, opener in path.openers[:_MOST_OPENERS]:
             descent = descent_to(verdict.graph, collider, opener)
             marks.steps.update({(a, "->", b): "opener" for a, b in pairwise(descent)})
@@ -76,11 +74,11 @@ def descent_to(graph: Graph, ancestor: Node, descendant: Node) -> list[Node]:
     return []
 
 
-def verdict_caption(verdict: Verdict) -> list[str]:
+def verdict_caption(verdict: Verdict, path: str = "the marked path") -> list[str]:
     graph = verdict.graph
     caption = [verdict.headline.removesuffix(".")]
     if verdict.path is not None and not verdict.path.open:
-        caption.append("They are d-separated, but feedback can open the marked path.")
+        caption.append(f"They are d-separated, but feedback can open {path}.")
     if 0 < len(verdict.holds_under) < len(ASSUMPTIONS):
         caption.append(f'Assuming "{verdict.assume}". Separated only under: {listing(verdict.holds_under)}.')
     if unused := (graph.adjusted | graph.selected).difference(*verdict.statement):

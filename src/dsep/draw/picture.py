@@ -119,5 +119,5 @@ def _paths_figure(verdict: Verdict, budget: Budget | float | None) -> Figure:
     shortest = islice(paths(verdict.graph, x, y, given, budget=Budget.of(budget)), _MOST_PATHS + 1)
     found = list(dict.fromkeys([verdict.path, *shortest] if verdict.path else shortest))
     omissions = [f"Showing {_MOST_PATHS} of the paths; there are more."] if len(found) > _MOST_PATHS else []
-    caption = verdict_caption(verdict) + ([] if found else ["No path joins them."])
+    caption = verdict_caption(verdict, "the first path") + ([] if found else ["No path joins them."])
     return triples_figure(found[:_MOST_PATHS], caption, omissions)

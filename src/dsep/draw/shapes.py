@@ -44,7 +44,7 @@ def node_shape(point: Point, box: Box, look: Look, corners: Sequence[Point] = ()
     x, y = point
     lines, wide, tall = box
     colour = FAINT if look.faded else BLUE if look.end else VERMILION if look.on_path else INK
-    weight = 4 if look.end == "x" else 2.4 if look.on_path and not look.end else 1.5 if look.end else 1.2
+    weight = 4 if look.end == "x" else 1.5 if look.end or look.on_path else 1.2
     inset = 1 if look.end == "x" else 0
     dashes = ' stroke-dasharray="5 3.5"' if look.latent else ""
     fill = SHADE if look.observed else PAPER

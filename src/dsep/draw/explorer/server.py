@@ -103,7 +103,10 @@ def _application(workspace: Workspace, seconds: float) -> Starlette:
         "/exact": searching(exact_answer),
         "/download": file,
     }
-    routes = [Route(path, _endpoint(answer), methods=["POST"]) for path, answer in answers.items()]
+    routes = [
+        Route(path, _endpoint(answer, aside=path != "/act"), methods=["POST"])
+        for path, answer in answers.items()
+    ]
     for asset in (files(__package__) / "page").iterdir():
         if media_type := _ASSET_TYPES.get(asset.name.rpartition(".")[2]):
             path = "/" + asset.name.removesuffix("index.html")
@@ -120,14 +123,16 @@ def _constant(content: bytes, media_type: str) -> Endpoint:
     return endpoint
 
 
-def _endpoint(answer: Callable[[Any], Response]) -> Endpoint:
+def _endpoint(answer: Callable[[Any], Response], *, aside: bool) -> Endpoint:
+    """Actions run on the server's own thread, hence one at a time. The rest run ``aside``, so none waits."""
+
     async def endpoint(request: Request) -> Response:
         try:
             fields = await request.json()
         except (ValueError, RecursionError, ClientDisconnect):
             return PlainTextResponse("a request is a JSON object", 400)
         try:
-            return await run_sync(answer, fields)
+            return await run_sync(answer, fields) if aside else answer(fields)
         except Error as error:
             return PlainTextResponse(str(error).encode(errors="backslashreplace"), 400)
 

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from random import Random
-from threading import Lock
 from typing import Any, TypeVar
 
 from dsep.draw.diagram import Point
@@ -90,7 +89,6 @@ class Workspace:
         self._future: list[State] = []
         self._gesture: object = None
         self._rng = Random(seed)
-        self._lock = Lock()
 
     @property
     def hides_answer(self) -> bool:
@@ -98,23 +96,22 @@ class Workspace:
 
     def act(self, fields: Any) -> dict[str, Any]:
         """Carries out one action, and returns what the page should show. A refused one changes nothing."""
-        with self._lock:
-            request = Request(fields, self.state)
-            action = request.get("action", str)
-            if action in ("undo", "redo"):
-                self._travel(back=action == "undo")
-            elif action in ("pose", "guess", "stop-practice"):
-                self._practise(action, request)
-            elif action != "look":
-                self._record(self._changed(action, request), fields.get("gesture"))
-                if action not in ("move", "tidy"):
-                    self.practice = None
-            view = view_of(self.state, fields.get("drawing"), fields.get("text"), hidden=self.hides_answer)
-            view |= {"undo": bool(self._past), "redo": bool(self._future)}
-            view["practice"] = self.practice and vars(self.practice).copy()
-            if action == "look":
-                view["menus"] = self._menus()
-            return view
+        request = Request(fields, self.state)
+        action = request.get("action", str)
+        if action in ("undo", "redo"):
+            self._travel(back=action == "undo")
+        elif action in ("pose", "guess", "stop-practice"):
+            self._practise(action, request)
+        elif action != "look":
+            self._record(self._changed(action, request), fields.get("gesture"))
+            if action not in ("move", "tidy"):
+                self.practice = None
+        view = view_of(self.state, fields.get("drawing"), fields.get("text"), hidden=self.hides_answer)
+        view |= {"undo": bool(self._past), "redo": bool(self._future)}
+        view["practice"] = self.practice and vars(self.practice).copy()
+        if action == "look":
+            view["menus"] = self._menus()
+        return view
 
     def _changed(self, action: str, request: Request) -> State:
         state = self.state
