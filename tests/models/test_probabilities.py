@@ -10,6 +10,7 @@ import pytest
 import dsep
 import model_oracles as slow
 from dsep import Model, parse
+from dsep._kernels.contraction import Contraction
 from dsep.models.finite import factors, independence, joint
 from dsep.models.finite.joint import joint_weights
 
@@ -293,9 +294,9 @@ def test_samples_repeat_with_their_seed():
             dsep.sample(model, rows, seed=seed)
 
 
-def test_a_grid_is_contracted_along_its_diagonals():
+def test_a_grid_is_planned_row_by_row():
     rows = [[0.9, 0.1], [0.3, 0.7], [0.7, 0.3], [0.1, 0.9]]
-    cells = product(range(13), repeat=2)
+    cells = product(range(16), repeat=2)
     tables = {(i, j): ([(i - 1, j), (i, j - 1)], rows) if i and j else [0.5, 0.5] for i, j in cells}
-    found = dsep.distribution(Model.from_tables(tables), (12, 12), budget=dsep.Budget(memory=2**19))
-    assert found[0] == pytest.approx(0.5)
+    parts = factors.factors_of(Model.from_tables(tables)).of(reversed(tables), False, dsep.Budget())
+    assert Contraction(parts, [(15, 15)], {}).largest <= 2**18

@@ -182,7 +182,7 @@ def test_a_sum_of_forty_in_a_loop():
 def test_a_hard_formula_can_be_interrupted_part_way():
     rng = random.Random(0)
     rules = [" ^ ".join(f"X{j}" for j in rng.sample(range(150), 10)).replace("^", "&", 1) for _ in range(150)]
-    model = parse("\n".join(f"X{i} = {rule}" for i, rule in enumerate(rules)), "scm")
+    model = parse("\n".join(f"X{i} = {rule} ^ {i % 2}" for i, rule in enumerate(rules)), "scm")
     slices = []
 
     def progress(task, done, total):
