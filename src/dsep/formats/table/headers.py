@@ -67,6 +67,8 @@ def named_ends(header: Sequence[object]) -> tuple[int, int] | None:
     >>> named_ends(["weight", "To", "From"]), named_ends(["Gene", "Regulator"]), named_ends(["a", "b"])
     ((2, 1), (1, 0), None)
     """
+    if len(header) > 1 and is_standard(header, 0, 1):
+        return 0, 1
     headings = list(map(words_in, header))
     if not any(word in _SOURCE or word in _TARGET for words in headings for word in words):
         return None
@@ -125,9 +127,12 @@ def rows_are_causes(corner: object) -> bool | None:
     return None
 
 
-def is_standard(header: Sequence[str], source: int, target: int) -> bool:
+def is_standard(header: Sequence[object], source: int, target: int) -> bool:
     """Whether the headings are ones that nobody would mean as the names of two nodes."""
-    return (header[source].lower(), header[target].lower()) in (("source", "target"), ("from", "to"))
+    return (str(header[source]).lower(), str(header[target]).lower()) in (
+        ("source", "target"),
+        ("from", "to"),
+    )
 
 
 def is_numbering(cells: Sequence[object]) -> bool:
