@@ -16,6 +16,7 @@ from dsep.statements import Node, in_order
 
 MAX_NODES = 1000
 MAX_LINKS = 5000
+_MOST_SEARCHED = 5000  # Nodes round each end. A blocker further away is drawn without the way to it.
 
 
 class Neighbours(dict[Node, list[Node]]):
@@ -96,8 +97,10 @@ def _evidence(verdict: Verdict, neighbours: Neighbours, limit: int) -> Iterator[
         stops = verdict.blockers + verdict.colliders
         from_x: dict[Node, Node] = {}
         from_y: dict[Node, Node] = {}
-        deque(chain(_search(neighbours, x, from_x, set(stops)), _search(neighbours, y, from_y, set(x))), 0)
-        routes = [(_way_back(from_x, stop), _way_back(from_y, stop)) for stop in stops[:limit]]
+        deque(islice(_search(neighbours, x, from_x, set(stops)), _MOST_SEARCHED), 0)
+        deque(islice(_search(neighbours, y, from_y, set(x)), _MOST_SEARCHED), 0)
+        nearest = sorted(stops, key=lambda stop: (stop not in from_x) + (stop not in from_y))[:limit]
+        routes = [(_way_back(from_x, stop), _way_back(from_y, stop)) for stop in nearest]
         for to_x, to_y in sorted(routes, key=lambda route: len(route[0]) + len(route[1])):
             yield from chain(to_x[:1], _from_both_ends(to_x), _from_both_ends(to_y))
         yield from stops
