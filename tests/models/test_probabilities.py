@@ -11,7 +11,7 @@ import dsep
 import model_oracles as slow
 from dsep import Model, parse
 from dsep._kernels.contraction import Contraction
-from dsep.models.finite import factors, independence, joint
+from dsep.models.finite import factors, independence, joint, solvability
 from dsep.models.finite.joint import joint_weights
 
 
@@ -56,8 +56,10 @@ def test_neals_refined_variant_fails_too():
     assert not dsep.independent(model, "X4", "X5", "X2")
 
 
-@pytest.mark.parametrize("way", ["tables", "steps", "noise by noise"])
+@pytest.mark.parametrize("way", ["tables", "steps", "noise by noise", "no local groups"])
 def test_distributions_against_enumeration(monkeypatch, way):
+    if way == "no local groups":
+        monkeypatch.setattr(solvability, "_LARGEST_LOCAL_GROUP", 0)
     if way == "steps":
         monkeypatch.setattr(factors, "_TABULATED_INPUTS", 0)
     if way == "noise by noise":

@@ -83,9 +83,18 @@ class System:
 
     @cached_property
     def loops(self) -> list[Group]:
-        if not self.model.graph.loops:
+        if self._is_in_causal_order() or not self.model.graph.loops:
             return []
         return [group for group in self.components if len(group) > 1 or group[0] in self.parents[group[0]]]
+
+    def _is_in_causal_order(self) -> bool:
+        """Most networks are, which spares their first query the building of the graph."""
+        seen: set[Node] = set()
+        for variable, parents in self.parents.items():
+            if not seen.issuperset(parents):
+                return False
+            seen.add(variable)
+        return True
 
     def ancestors(
         self, seeds: Iterable[Node], within: Container[Node] | None = None, most: int | None = None
