@@ -1,4 +1,4 @@
-"""Every command as a whole process, and the audit and counterexample that no peer has: time and peak memory."""
+"""Every command as a whole process: time and peak memory."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-import dsep
 from benchmarks.harness import duration, random_dag, table
+
+import dsep
 
 # A child starts with its parent's peak memory, so a small process starts it and reports.
 _LAUNCHER = """

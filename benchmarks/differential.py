@@ -7,11 +7,11 @@ import sys
 from collections import Counter
 
 import networkx as nx
-
-import dsep
 from benchmarks import peers
 from benchmarks.harness import random_dag
 from benchmarks.queries import as_rows
+
+import dsep
 
 
 def main(total: int = 1_000_000) -> None:

@@ -38,13 +38,18 @@ if TYPE_CHECKING:
     from dsep.formats.objects import as_model, to_causallearn, to_networkx, to_pgmpy, to_pyagrum
     from dsep.models import (
         Model,
+        bernoulli,
+        categorical,
         discretize,
         distribution,
         dynamics,
         independent,
+        normal,
+        run,
         sample,
         solutions,
         solvability,
+        uniform,
     )
     from dsep.separation.adjustment import adjustment_sets, is_adjustment_set
     from dsep.separation.batch import separated_many
@@ -86,6 +91,8 @@ __all__ = [
     "as_graph",
     "as_model",
     "audit",
+    "bernoulli",
+    "categorical",
     "check_data",
     "counterexample",
     "cpdag",
@@ -110,10 +117,12 @@ __all__ = [
     "minimal_separators",
     "minimum_separator",
     "moral_graph",
+    "normal",
     "parse",
     "paths",
     "reachable",
     "read",
+    "run",
     "sample",
     "separated",
     "separated_many",
@@ -126,6 +135,7 @@ __all__ = [
     "to_pgmpy",
     "to_pyagrum",
     "to_text",
+    "uniform",
     "write",
 ]
 
@@ -139,7 +149,7 @@ _LAZY = {
     "formats": "parse read write to_text",
     "formats.frames": "from_frame to_frame",
     "formats.objects": "as_model to_causallearn to_networkx to_pgmpy to_pyagrum",
-    "models": "Model discretize distribution dynamics independent sample solutions solvability",
+    "models": "Model discretize distribution dynamics independent sample solutions solvability bernoulli categorical normal run uniform",
     "separation.adjustment": "adjustment_sets is_adjustment_set",
     "separation.batch": "separated_many",
     "separation.equivalence": "cpdag markov_equivalent",

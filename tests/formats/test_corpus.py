@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import dsep
-from dsep.formats import FORMATS, format_of_text, parse, read_text, to_text
+from dsep.files import read_text
+from dsep.formats import FORMATS, format_of_text, parse, to_text
 from dsep.graph.coerce import as_graph
 from dsep.graph.graph import ROLES
 

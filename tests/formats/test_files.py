@@ -12,7 +12,8 @@ import pytest
 
 import dsep
 from dsep.errors import MAX_EDGES, MAX_FILE_BYTES, MAX_NESTING
-from dsep.formats import FORMATS, parse, read_stream, to_text, write_atomically
+from dsep.files import write_atomically
+from dsep.formats import FORMATS, parse, read_stream, to_text
 
 GRAPH = parse("rain -> mud -> 天气; alone")
 EXTENSIONS = [

@@ -113,6 +113,12 @@ def test_adjusted_estimates_equal_true_effects(loops):
     assert checked > 500
 
 
+def test_the_switched_model_of_a_linear_one_is_not_linear():
+    graph = dsep.parse("c -> p -> r -> a -> s -> p; a -> x -> y <- c")
+    assert dsep.is_adjustment_set(graph, "x", "y", ["r", "s"], assume="finite-convergent")
+    assert not dsep.is_adjustment_set(graph, "x", "y", ["r", "s"], assume="linear")
+
+
 def test_direct_effects_by_the_single_door_criterion():
     for graph, slow, x, y, pool, _ in problems(300, single=True, loops=False):
         cut = Slow(graph.nodes, slow.directed - {(*x, *y)}, graph.bidirected)
@@ -238,6 +244,17 @@ def test_a_mag_needs_visible_arrows():
         dsep.adjustment_sets(Graph([("x", "y"), ("c", "x"), ("c", "y")], mag=True), "x", "y")
     visible = Graph([("x", "y"), ("c", "y"), ("i", "c")], bidirected=[("c", "x")], mag=True)
     assert list(dsep.adjustment_sets(visible, "x", "y")) == [{"c"}]
+    # The collider path i -> c <-> x shows nothing once c is no parent of y.
+    with pytest.raises(dsep.GraphError, match="x -> y may hide"):
+        dsep.adjustment_sets(
+            visible.replace(directed=[("x", "y"), ("i", "c")], bidirected=[("c", "x"), ("c", "y")]), "x", "y"
+        )
+
+
+def test_a_front_door_may_not_lead_to_selection():
+    graph = dsep.parse("x -> m -> y; x <-> y; m <- c -> y; c -> d -> y")
+    assert list(dsep.front_door_sets(graph, "x", "y")) == [{"m", "c"}]
+    assert list(dsep.front_door_sets(graph.replace(selected="d"), "x", "y")) == []
 
 
 def test_what_is_not_defined_is_refused():

@@ -120,6 +120,12 @@ def test_only_the_loops_at_fault_are_named():
     assert dsep.explain(unlinked, "x", "y", ["w", "z"]).loops == ({"w", "z"},)
 
 
+def test_a_route_through_a_loop_gains_no_collider():
+    graph = dsep.parse("y -> p -> r -> q -> s -> p; q -> b; a -> b -> c -> a; a -> x")
+    path = dsep.explain(graph, "x", "y", ["r", "s"], assume="loopwise").path
+    assert str(path) == "x <- a <- c <- b <- q <- [r] <- p <- y"
+
+
 def test_moral_graphs():
     for graph, slow, x, y, given in cases(600):
         moral = dsep.moral_graph(graph, x, y, given)

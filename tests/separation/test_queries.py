@@ -84,12 +84,15 @@ def test_reachable_is_all_that_is_not_separated(assume):
         assert dsep.reachable(graph, x, given, assume=assume) == expected, seed
 
 
-def test_a_node_below_several_groups_of_linked_loops_opens_them_all():
-    linked = "{0}1 -> {0}1 -> {0}2 -> {0}2; {0}1 -> below"
-    graph = dsep.parse(f"{linked.format('a')}; {linked.format('b')}; below -> z; x -> a2 <- m -> b2 <- y")
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_node_below_several_groups_of_linked_loops_opens_them_all(order):
+    linked = "; ".join(f"{group}1 -> {group}1 -> {group}2 -> {group}2; {group}1 -> below" for group in order)
+    graph = dsep.parse(f"{linked}; below -> z; x -> a2; y -> b2; a2 <- m -> b2; w -> a2; v -> b2")
     assert dsep.separated(graph, "x", "y", assume="finite")
     assert dsep.separated(graph, "x", "y", "a1", assume="finite")
     assert not dsep.separated(graph, "x", "y", "z", assume="finite")
+    assert dsep.reachable(graph, "x", "z", assume="finite") >= {"w", "y", "v"}
+    assert dsep.reachable(graph, "y", "z", assume="finite") >= {"w", "x", "v"}
 
 
 def test_neals_graph():
@@ -169,6 +172,9 @@ def test_marks_are_cleared_when_the_stamps_run_out():
     search.stamp = 2**31 - 128 * 20
     assert [dsep.separated(graph, *query, assume="finite") for query in queries * 2] == expected * 2
     assert 0 < search.stamp < 2**20
+    search.stamp = 2**31 - 128 * 3
+    assert "X5" in dsep.reachable(graph, "X4", "X2", assume="finite")  # Its gate is open at the last stamp.
+    assert "X5" not in dsep.reachable(graph, "X4", assume="finite")
 
 
 class SlowName(int):

@@ -88,7 +88,7 @@ def draw(
     """
     from dsep.draw.files import format_of_path, picture_format
     from dsep.draw.picture import draw as picture_of
-    from dsep.formats import write_atomically
+    from dsep.files import write_atomically
 
     kind = picture_format(to) if to else "svg" if output == "-" else format_of_path(output)
     if output == "-" and kind != "svg" and (json or sys.stdout.isatty()):

@@ -84,7 +84,7 @@ def explore(
 def _opened(source: str, format: str | None) -> tuple[str, str | None, str]:
     """A source's text, its format if that is known, and a title for the page."""
     from dsep.examples import example_text
-    from dsep.formats.files import extensions, read_text, text_of_stream
+    from dsep.files import extensions, read_text, text_of_stream
     from dsep.formats.registry import BY_EXTENSION, format_named
 
     format = format and format_named(format).name

@@ -53,9 +53,7 @@ def implied(
             else "The graph implies no independence that data could test."
         )
     if graph.selected:
-        say(
-            f"All data are conditional on {listing(graph.selected, 12)} (selected); so is each statement."
-        )
+        say(f"All data are conditional on {listing(graph.selected, 12)} (selected); so is each statement.")
     if graph.loops and assume not in ("linear", "finite-convergent"):
         say(f"The graph has feedback. This is under --assume {assume}; a stronger assumption may imply more.")
     return 0

@@ -13,7 +13,7 @@ from cyclopts import Parameter
 from dsep.budget import DEFAULT_SECONDS
 from dsep.cli.options import Format, Json, Seconds, Source, budget_with_progress, load_model
 from dsep.cli.output import to_json
-from dsep.formats.files import extensions, write_atomically
+from dsep.files import extensions, write_atomically
 from dsep.formats.spreadsheet import neutralize
 from dsep.statements import Node, label
 

@@ -40,7 +40,7 @@ def read_columns(data: Any, headings: Headings, reading: Reading) -> dict[Node, 
 
 
 def _text(source: Any) -> str:
-    from dsep.formats.files import read_text, text_of_stream
+    from dsep.files import read_text, text_of_stream
 
     if hasattr(source, "read"):
         return str(source.read()) if isinstance(source.read(0), str) else text_of_stream(source)

@@ -52,7 +52,7 @@ class Picture(Result):
         self, path: str | os.PathLike[str], format: str | None = None, *, dpi: float | None = None
     ) -> None:
         """Writes a .svg, .png or .pdf file. A failure leaves the old file."""
-        from dsep.formats import write_atomically
+        from dsep.files import write_atomically
 
         write_atomically(path, self.to_bytes(format or format_of_path(path), dpi))
 
@@ -74,7 +74,7 @@ def picture_format(name: str) -> str:
 
 
 def format_of_path(path: str | os.PathLike[str]) -> str:
-    from dsep.formats.files import extensions
+    from dsep.files import extensions
 
     kind = extensions(path)[0].removeprefix(".")
     if kind not in MEDIA_TYPES:

@@ -2,7 +2,6 @@
 
 from dsep.formats.detection import format_of_text
 from dsep.formats.dispatch import parse, read, read_stream, to_text, write
-from dsep.formats.files import read_text, write_atomically
 from dsep.formats.registry import FORMATS, Format
 from dsep.formats.spreadsheet import neutralize, restore
 
@@ -14,9 +13,7 @@ __all__ = [
     "parse",
     "read",
     "read_stream",
-    "read_text",
     "restore",
     "to_text",
     "write",
-    "write_atomically",
 ]

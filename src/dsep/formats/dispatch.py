@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from dsep.errors import MAX_FILE_BYTES, Error, FileError, ModelError, ParseError
+from dsep.files import FilePath, extensions, read_text, text_of_stream, too_large, write_atomically
 from dsep.formats.detection import format_of_text
-from dsep.formats.files import FilePath, extensions, read_text, text_of_stream, too_large, write_atomically
 from dsep.formats.losses import check_nothing_is_lost
 from dsep.formats.names import check_no_look_alikes
 from dsep.formats.registry import BY_EXTENSION, FORMATS, Format, format_named

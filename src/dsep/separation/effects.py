@@ -78,18 +78,15 @@ class EffectProblem:
         return self.outcome_on_loop or any(self.forbidden[node] for node in self.selected)
 
     def _require_same_in_every_dag(self) -> None:
-        """The amenability of Perković et al. (2018), and one forbidden set for the whole class."""
+        """If no causal path can start with an undirected edge, the DAGs agree (Perković et al. 2018)."""
         graph = self.graph
         (tails, heads), _, (lefts, rights) = graph._numbered_edges.values()
         either_way = Digraph(len(graph.nodes), tails + lefts + rights, heads + rights + lefts)
-        possibly_causal = on_causal_paths(either_way, self.x, self.y)
-        is_causal, is_exposure = either_way.flags(possibly_causal), either_way.flags(self.x)
-        possibly_forbidden = either_way.closure(possibly_causal, DOWN)
-        for edge, *ends in zip(graph.undirected, lefts, rights, strict=True):
-            for end, other in (ends, ends[::-1]):
-                starts_effect = is_exposure[end] and is_causal[other]
-                if starts_effect or (possibly_forbidden[end] and not self.forbidden[other]):
-                    raise depends_on_direction(edge, "what to adjust for")
+        is_causal = either_way.flags(on_causal_paths(either_way, self.x, self.y))
+        is_exposure = either_way.flags(self.x)
+        for edge, left, right in zip(graph.undirected, lefts, rights, strict=True):
+            if (is_exposure[left] and is_causal[right]) or (is_exposure[right] and is_causal[left]):
+                raise depends_on_direction(edge, "what to adjust for")
 
     def _require_visible_arrows(self) -> None:
         """In a MAG, an arrow may hide confounding unless it is *visible* (Zhang 2008)."""
