@@ -141,26 +141,45 @@ __all__ = [
 
 # Imported on first use, so that a query does not pay for NumPy or a SAT solver.
 _LAZY = {
-    "audit.counterexamples": "counterexample",
-    "audit.report": "audit",
-    "data": "check_data",
-    "draw.picture": "draw",
-    "examples": "example",
-    "formats": "parse read write to_text",
-    "formats.frames": "from_frame to_frame",
-    "formats.objects": "as_model to_causallearn to_networkx to_pgmpy to_pyagrum",
-    "models": "Model discretize distribution dynamics independent sample solutions solvability bernoulli categorical normal run uniform",
-    "separation.adjustment": "adjustment_sets is_adjustment_set",
-    "separation.batch": "separated_many",
-    "separation.equivalence": "cpdag markov_equivalent",
-    "separation.identification": "front_door_sets instruments",
-    "separation.implications": "implied_independencies",
-    "separation.moral": "moral_graph",
-    "separation.oracle": "Oracle",
-    "separation.paths": "paths",
-    "separation.projection": "latent_projection",
-    "separation.separators": "is_minimal_separator minimal_separator minimal_separators minimum_separator",
-    "separation.verdict": "explain",
+    "audit.counterexamples": ["counterexample"],
+    "audit.report": ["audit"],
+    "data": ["check_data"],
+    "draw.picture": ["draw"],
+    "examples": ["example"],
+    "formats": ["parse", "read", "to_text", "write"],
+    "formats.frames": ["from_frame", "to_frame"],
+    "formats.objects": ["as_model", "to_causallearn", "to_networkx", "to_pgmpy", "to_pyagrum"],
+    "models": [
+        "Model",
+        "bernoulli",
+        "categorical",
+        "discretize",
+        "distribution",
+        "dynamics",
+        "independent",
+        "normal",
+        "run",
+        "sample",
+        "solutions",
+        "solvability",
+        "uniform",
+    ],
+    "separation.adjustment": ["adjustment_sets", "is_adjustment_set"],
+    "separation.batch": ["separated_many"],
+    "separation.equivalence": ["cpdag", "markov_equivalent"],
+    "separation.identification": ["front_door_sets", "instruments"],
+    "separation.implications": ["implied_independencies"],
+    "separation.moral": ["moral_graph"],
+    "separation.oracle": ["Oracle"],
+    "separation.paths": ["paths"],
+    "separation.projection": ["latent_projection"],
+    "separation.separators": [
+        "is_minimal_separator",
+        "minimal_separator",
+        "minimal_separators",
+        "minimum_separator",
+    ],
+    "separation.verdict": ["explain"],
 }
 
 # `audit` and `draw` each name a function and a package. Python binds a package here only when it is
@@ -172,7 +191,7 @@ for _package in ("audit", "draw"):
 
 def __getattr__(name: str) -> Any:
     for module, names in _LAZY.items():
-        if name in names.split():
+        if name in names:
             globals()[name] = getattr(import_module(f"dsep.{module}"), name)
             return globals()[name]
     raise AttributeError(f"module 'dsep' has no attribute {name!r}")

@@ -246,9 +246,7 @@ def test_a_mag_needs_visible_arrows():
     assert list(dsep.adjustment_sets(visible, "x", "y")) == [{"c"}]
     # The collider path i -> c <-> x shows nothing once c is no parent of y.
     with pytest.raises(dsep.GraphError, match="x -> y may hide"):
-        dsep.adjustment_sets(
-            visible.replace(directed=[("x", "y"), ("i", "c")], bidirected=[("c", "x"), ("c", "y")]), "x", "y"
-        )
+        dsep.adjustment_sets(dsep.parse("mag { i -> c <-> x -> y <-> c }"), "x", "y")
 
 
 def test_a_front_door_may_not_lead_to_selection():

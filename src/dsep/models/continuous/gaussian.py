@@ -16,7 +16,7 @@ from dsep.models.continuous.linear import fraction, rational, total_effects
 from dsep.models.continuous.results import approximate, short
 from dsep.models.continuous.system import RealSystem, real_system_of
 from dsep.models.continuous.uniqueness import not_refuted
-from dsep.models.finite.distributions import fraction_text
+from dsep.models.finite.distributions import check_asked, fraction_text
 from dsep.models.model import Model
 from dsep.models.noises import Noise, Normal
 from dsep.models.values import Value, aligned, settings_dict, settings_text
@@ -140,13 +140,7 @@ def distribution(
     """The result is always exact, whatever ``exact`` says."""
     system, allowance = real_system_of(m), Budget.of(budget)
     names, evidence = system.variables_in(variables), system.numbers_for(given, "variable")
-    if not names:
-        raise QueryError("variables is empty; it needs at least one variable")
-    if len({*names, *evidence}) < len(names) + len(evidence):
-        name = next(name for place, name in enumerate(names) if name in evidence or name in names[:place])
-        raise QueryError(
-            f"{name!r} is {'both asked for and given' if name in evidence else 'asked for twice'}"
-        )
+    check_asked(names, evidence)
     solvability = not_refuted(m, allowance)
     if obstacle := obstacle_to_gaussian(system, [*names, *evidence]):
         raise ModelError(f"only a linear Gaussian distribution is exact, and {obstacle}; sample instead")

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import warnings
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from dsep.budget import Budget
-from dsep.errors import LimitError, ModelError, QueryError, UndecidedError
+from dsep.errors import ModelError
 from dsep.models.continuous.numeric import draw_noises, held_values
 from dsep.models.continuous.results import short
 from dsep.models.continuous.rows import Solved, solve_rows
 from dsep.models.continuous.system import RealSystem, real_system_of
 from dsep.models.continuous.uniqueness import analysis_of, not_refuted
-from dsep.models.finite.sampling import Sample
+from dsep.models.finite.sampling import Sample, generator
 from dsep.models.model import Model
 from dsep.models.values import settings_text
 from dsep.statements import braced, counted, label
@@ -49,7 +48,7 @@ class RealSample(Sample):
 
 def sample(m: Model, n: int, *, seed: int | None = None, budget: Budget | float | None = None) -> RealSample:
     system, allowance = real_system_of(m), Budget.of(budget)
-    random = _generator(n, seed, 8 * (2 * len(m.variables) + len(m.noises) + 8), allowance)
+    random = generator(n, seed, 8 * (2 * len(m.variables) + len(m.noises) + 8), allowance)
     proofs = analysis_of(m, allowance).proofs
     if proofs.singular:
         not_refuted(m, allowance)
@@ -75,21 +74,6 @@ def sample(m: Model, n: int, *, seed: int | None = None, budget: Budget | float 
         warnings.warn(notes[0], LeftOutWarning, stacklevel=3)
     result.notes = tuple(notes)
     return result
-
-
-def _generator(n: Any, seed: Any, row_bytes: int, budget: Budget) -> np.random.Generator:
-    """The source of draws, once their number and the seed are checked."""
-    if not isinstance(n, Integral) or n < 0:
-        raise QueryError(f"the number of draws is a whole number, zero or more, not {n!r}")
-    try:
-        budget.reserve(int(n) * row_bytes, f"drawing {n:,} rows")
-    except UndecidedError as error:
-        reason = str(error).removeprefix("undecided: ")
-        raise LimitError(f"{reason}; draw fewer at a time, with different seeds") from None
-    try:
-        return np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise QueryError(f"a seed is a whole number, zero or more, not {seed!r}") from None
 
 
 def _notes(system: RealSystem, solved: Solved) -> list[str]:

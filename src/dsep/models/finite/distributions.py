@@ -60,6 +60,18 @@ class Distribution(dict[tuple[Value, ...], Any], Result):
         return {"variables": list(self.variables), "given": settings_dict(self.given), "distribution": rows}
 
 
+def check_asked(names: list[Node], evidence: Mapping[Node, Any]) -> None:
+    if not names:
+        raise QueryError("variables is empty; it needs at least one variable")
+    seen = set()
+    for name in names:
+        if name in evidence or name in seen:
+            raise QueryError(
+                f"{name!r} is {'both asked for and given' if name in evidence else 'asked for twice'}"
+            )
+        seen.add(name)
+
+
 def distribution(
     m: Model,
     variables: Nodes,
@@ -70,15 +82,7 @@ def distribution(
 ) -> Distribution:
     system, allowance = system_of(m), Budget.of(budget)
     names, evidence = system.variables_in(variables), system.settings_of(given, "variable")
-    if not names:
-        raise QueryError("variables is empty; it needs at least one variable")
-    seen = set()
-    for name in names:
-        if name in evidence or name in seen:
-            raise QueryError(
-                f"{name!r} is {'both asked for and given' if name in evidence else 'asked for twice'}"
-            )
-        seen.add(name)
+    check_asked(names, evidence)
     exact = exact or not system.has_tables
     # Floats can underflow to zero, so only integers may call the evidence impossible.
     weights = {} if exact else weights_given(m, names, evidence, False, allowance)
