@@ -195,6 +195,22 @@ def beside_cifly(graphs: dict[str, dsep.Graph]) -> Iterator[list[str]]:
         ]
 
 
+def build_and_explain() -> Iterator[list[str]]:
+    for density in (1.6, 4):
+        times = []
+        for size in (100, 1_000, 10_000, 100_000, 1_000_000):
+            names = [f"v{node}" for node in range(size)]
+            pairs = np.sort(np.random.default_rng(0).integers(size, size=(int(size * density), 2)), axis=1)
+            edges = [(names[a], names[b]) for a, b in pairs.tolist() if a != b]
+            query = names[-1], names[-2], names[size // 2]
+            times.append(best_time(lambda: dsep.explain(dsep.Graph(edges, nodes=names), *query)))
+        yield [
+            str(density),
+            duration(times[0]),
+            *(f"{duration(b)} ({b / a:.1f}x)" for a, b in pairwise(times)),
+        ]
+
+
 def held_per_edge() -> Iterator[list[str]]:
     for density in (1, 1.6, 4):
         size = int(10**6 / density)
@@ -230,6 +246,8 @@ def main() -> None:
     )
     header = "Function", "Quickest shape", "Slowest shape", "Its peak memory", "Steepest growth at 10x"
     table(f"Every graph function, at about {LARGE:,} edges", header, growth(cases, "--verbose" in sys.argv))
+    header = "Edges per node", "100 nodes", "1,000", "10,000", "100,000", "1,000,000"
+    table("Building a random DAG and explaining one query, with the growth", header, build_and_explain())
     header = "Nodes", "Bytes an edge"
     table("Memory held by a graph of a million edges, after a query", header, held_per_edge())
 

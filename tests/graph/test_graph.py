@@ -89,6 +89,9 @@ def test_names_match_as_in_a_dict():
     graph = Graph(nodes=[*names, False, 0.0, 10.0, "".join(["0"])])
     assert graph.nodes == tuple(names) and [graph.index(name) for name in names] == list(range(len(names)))
     assert graph.index(17.0) == 11 and 11 not in graph and float("nan") not in graph
+    counting = Graph(nodes=range(3))
+    assert [name in counting for name in (-1, 2, 3, 2**61, 2**70, True, 2.0)] == [0, 1, 0, 0, 0, 1, 1]
+    assert Graph(nodes=[0, 1, 5, 2]).index(2) == 3
     with pytest.raises((dsep.GraphError, AttributeError)):
         Graph.__new__(Graph).index("a")
 

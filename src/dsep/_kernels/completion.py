@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from dsep._kernels.digraph import Digraph, Ints, filled
 
+UNLIMITED = 2**30
+
 
 class Completer:
     """Finds paths to ``y`` with no inner node in ``x`` or ``y``.
@@ -24,6 +26,27 @@ class Completer:
         self.place = filled(graph.size, 0)  # 1 + a node's place on `path`, or 0.
         self.before = filled(2 * graph.size, -1)  # The step that led to each queued step.
         self.queue = filled(2 * graph.size, 0)
+        self.distance = filled(graph.size, 0)  # At most the edges left from each node to y.
+        self.least_skipped = UNLIMITED
+
+    def measure_distances(self, y: list[int]) -> None:
+        """Lets `complete` skip the nodes that are too far from ``y`` for its limit, or cut off from it."""
+        graph = self.graph
+        for node in range(graph.size):
+            self.distance[node] = 0 if self.is_target[node] else UNLIMITED
+        head = tail = 0
+        for node in y:
+            self.queue[tail] = node
+            tail += 1
+        while head < tail:
+            node = self.queue[head]
+            head += 1
+            for at in range(graph.starts[2 * node], graph.starts[2 * node + 2]):
+                other = graph.ends[at]
+                if self.distance[other] == UNLIMITED and not self.is_source[other]:
+                    self.distance[other] = self.distance[node] + 1
+                    self.queue[tail] = other
+                    tail += 1
 
     def follow(self, path: list[int]) -> None:
         """Sets the path whose beginning a completion must stay clear of."""
@@ -36,11 +59,14 @@ class Completer:
             step = path[place]
             self.place[step >> 1] = place + 1
 
-    def complete(self, origins: list[int], kept: int, banned: list[int]) -> list[int] | None:
+    def complete(
+        self, origins: list[int], kept: int, banned: list[int], limit: int = UNLIMITED
+    ) -> list[int] | None:
         """The steps from one of ``origins`` to ``y``, or None if there are none.
 
         They avoid the first ``kept`` nodes of the followed path, and their second is not in ``banned``.
         No node repeats, since cutting out the detour would leave a shorter path that is still open.
+        Only ways of at most ``limit`` edges are tried; any other has at least `least_skipped`.
         """
         graph = self.graph
         head = tail = 0
@@ -49,7 +75,11 @@ class Completer:
             self.queue[tail] = step
             tail += 1
         found = -1
+        self.least_skipped = UNLIMITED
+        length, level_end = 1, tail
         while head < tail and found < 0:
+            if head == level_end:
+                length, level_end = length + 1, tail
             current = self.queue[head]
             head += 1
             node = current >> 1
@@ -64,6 +94,9 @@ class Completer:
                     if self.before[step] >= 0 or self.is_source[other] or 0 < self.place[other] <= kept:
                         continue
                     if is_origin and step in banned:
+                        continue
+                    if length + self.distance[other] > limit:
+                        self.least_skipped = min(self.least_skipped, length + self.distance[other])
                         continue
                     self.before[step] = current
                     self.queue[tail] = step

@@ -1,3 +1,4 @@
+# cython: cdivision=True
 """Counting rows into contingency tables, and the sums that tests of independence take over them.
 
 A *table* is a flat array of counts, indexed by stratum, then row, then column. ``xlogx[k]`` is
@@ -73,9 +74,10 @@ def summarize(table: Ints, height: int, width: int, xlogx: Reals) -> tuple[Any, 
             g -= xlogx[column_sums[column]]
         for row in range(height):
             g -= xlogx[row_sums[row]]
+            share = 1.0 * row_sums[row] / total
             for column in range(width):
                 count = table[start + row * width + column]
-                expected = 1.0 * row_sums[row] * column_sums[column] / total
+                expected = share * column_sums[column]
                 if expected:
                     pearson += (count - expected) * (count - expected) / expected
                     g += xlogx[count]
@@ -153,9 +155,12 @@ def _cumulants(row: int, column: int, total: int, xlogx: Reals) -> tuple[float, 
     row, column = min(row, total - row), min(column, total - column)
     if not row or not column:
         return 0.0, 0.0, 0.0
-    row_spread, column_spread = 1.0 * row * (total - row) / total, 1.0 * column * (total - column) / total
-    if row_spread * column_spread / total > LARGE_VARIANCE:
-        scale = 1 + (total / row_spread - 1) * (total / column_spread - 1) / (6.0 * total)
+    row_spread, column_spread = 1.0 * row * (total - row), 1.0 * column * (total - column)
+    square = 1.0 * total * total
+    if row_spread * column_spread > LARGE_VARIANCE * square * total:
+        scale = 1 + (square - row_spread) * (square - column_spread) / (
+            6.0 * total * row_spread * column_spread
+        )
         return scale, 2 * scale * scale, 8 * scale * scale * scale
     fixed = xlogx[total] - xlogx[row] - xlogx[total - row] - xlogx[column] - xlogx[total - column]
     weight = 1.0
@@ -168,5 +173,6 @@ def _cumulants(row: int, column: int, total: int, xlogx: Reals) -> tuple[float, 
         weight *= 1.0 * (row - count) * (column - count) / ((count + 1.0) * (rest + 1.0))
         if weight < NEGLIGIBLE_WEIGHT * weights:
             break
-    first, second, third = first / weights, second / weights, third / weights
+    scale = 1 / weights
+    first, second, third = first * scale, second * scale, third * scale
     return first, second - first * first, third - 3 * first * second + 2 * first * first * first

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from dsep.collector import collector_paused
 from dsep.graph import Graph
 from dsep.models import Model, bernoulli, normal
 from dsep.models.expressions import Expression, apply, constant, name
@@ -45,6 +46,7 @@ class Recipe:
         equations = {self.graph.nodes[node]: self.equations[node] for node in sorted(self.equations)}
         return Model(equations, dict(self.noises))
 
+    @collector_paused()
     def model_arguments(self) -> tuple[dict[Node, Expression], dict[Node, Any]]:
         """Equations for every node. Unused parents stand in a term that is 0, so the graph stays the same."""
         equations = {self.graph.nodes[node]: self._padded(node) for node in range(len(self.graph.nodes))}

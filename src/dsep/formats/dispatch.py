@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
+from dsep.collector import collector_paused
 from dsep.errors import MAX_FILE_BYTES, Error, FileError, ModelError, ParseError
 from dsep.files import FilePath, extensions, read_text, text_of_stream, too_large, write_atomically
 from dsep.formats.detection import format_of_text
@@ -19,18 +17,6 @@ Loaded = Any  # A Graph, or a Model from a format that holds equations.
 
 # In these formats, to mention a name is to make a node.
 _UNDECLARED_NODES = ("dagitty", "dot", "sif", "table")
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Making a tuple for each edge sets off full garbage collections, which can double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def parse(text: str, format: str = "dagitty") -> Loaded:
@@ -55,7 +41,7 @@ def parse(text: str, format: str = "dagitty") -> Loaded:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ParseError("this is not UTF-8 text (it has a zero byte); save the file as UTF-8", line)
     options = {"layout": entry.name} if entry.module == "table" else {}
-    with _collector_paused():
+    with collector_paused():
         loaded = entry.function("parse")(text, **options)
     if entry.module in _UNDECLARED_NODES and not text.isascii():
         check_no_look_alikes(loaded)
@@ -130,6 +116,6 @@ def _text(obj: GraphLike, entry: Format, extension: str) -> str:
         tabs = entry.name == "tsv" or (entry.name != "csv" and extension in FORMATS["tsv"].extensions)
         options = {"layout": entry.name, "separator": "\t" if tabs else ","}
     written = obj if "equations" in entry.keeps and is_model(obj) else graph
-    with _collector_paused():
+    with collector_paused():
         text: str = entry.function("to_text")(written, **options)
     return text

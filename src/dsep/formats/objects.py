@@ -9,6 +9,7 @@ from importlib import import_module
 from math import prod
 from typing import TYPE_CHECKING, Any
 
+from dsep.collector import collector_paused
 from dsep.errors import GraphError, MissingExtraError, ModelError
 from dsep.formats.losses import check_nothing_is_lost
 from dsep.formats.names import spelled
@@ -47,6 +48,7 @@ def _check_no_loops(graph: Graph, name: str) -> None:
         raise GraphError(f"{name} cannot hold the feedback loop of {listing(graph.loops[0], 5)}")
 
 
+@collector_paused()
 def to_networkx(graph: GraphLike) -> Any:
     """A ``networkx.DiGraph`` that `as_graph` reads back whole.
 

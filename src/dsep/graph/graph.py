@@ -11,6 +11,7 @@ from typing import Any
 
 from dsep._kernels.digraph import Digraph, Ints
 from dsep._kernels.loops import find_loops
+from dsep.collector import collector_paused
 from dsep.errors import MAX_EDGES, GraphError
 from dsep.graph.numbering import Numbered, too_many_edges
 from dsep.graph.orientation import orient_within_class
@@ -113,6 +114,7 @@ class Graph(Numbered, Displayable):
             tails, heads = tails + hidden + hidden, heads + lefts + rights
         return Digraph(len(self.nodes) + len(lefts), tails, heads)
 
+    @collector_paused()
     def _pairs(self, kind: str) -> tuple[Edge, ...]:
         tails, heads = self._numbered_edges[kind]
         return tuple(zip(self.names(tails), self.names(heads), strict=True))

@@ -12,7 +12,7 @@ cdef class NameTable:
     cdef list names
     cdef SlotView slots
     cdef int shift
-    cdef bint has_collections
+    cdef bint has_collections, is_counting
 
     @cython.locals(code=uint64_t, place=Py_ssize_t, last=Py_ssize_t, number=Py_ssize_t)
     cdef inline int lookup(self, name, bint enrol) except -2

@@ -24,11 +24,17 @@ class NameTable:
     def __init__(self) -> None:
         self.names: list[Node] = []
         self.has_collections = False
+        self.is_counting = True
         self.shift = 28  # A name's first slot is its 32 bits of hash, shifted right by this.
         self.slots = array("Q", [0]) * 16
 
     def lookup(self, name: Any, enrol: bool) -> int:
         """A name's number. One that is new gets the next number if ``enrol`` is true, and else gives -1."""
+        # Where the names are just 0, 1, 2 and so on, as with array columns, each is its own number.
+        if self.is_counting and type(name) is int and 0 <= name < 0x3FFFFFFF:
+            number = name
+            if number < len(self.names):
+                return number
         code = hash(name)
         code = (code * _MIXER >> 32) & _LOW_HALF
         last = len(self.slots) - 1
@@ -41,6 +47,7 @@ class NameTable:
             place = (place + 1) & last
         if not enrol:
             return -1
+        self.is_counting = self.is_counting and type(name) is int and name == len(self.names)
         self.names.append(name)
         self.has_collections = self.has_collections or isinstance(name, (tuple, frozenset))
         number = len(self.names)
@@ -154,6 +161,8 @@ def _require_hashable(name: Node) -> None:
 
 
 def _as_pair(edge: Any) -> tuple[Node, Node]:
+    if type(edge) is list and len(edge) == 2:
+        return edge[0], edge[1]
     try:
         tail, head = () if isinstance(edge, (str, bytes)) else edge  # type: ignore[misc]
     except (TypeError, ValueError):

@@ -6,10 +6,12 @@ from array import array
 from collections.abc import Sequence
 
 from dsep._kernels.digraph import Ints
+from dsep.collector import collector_paused
 from dsep.errors import GraphError
 from dsep.statements import Node, label
 
 
+@collector_paused()
 def orient_within_class(
     nodes: Sequence[Node], directed: tuple[Ints, Ints], undirected: tuple[Ints, Ints]
 ) -> tuple[Ints, Ints]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from dsep.collector import collector_paused
 from dsep.errors import GraphError
 from dsep.graph import Edge, Graph, GraphLike, as_graph
 from dsep.results import Result
@@ -50,6 +51,7 @@ def _dag(g: GraphLike, what: str) -> Graph:
     return graph
 
 
+@collector_paused()
 def markov_equivalent(first: GraphLike, second: GraphLike) -> Equivalence:
     """Whether two DAGs or CPDAGs on the same nodes have the same d-separations. Roles play no part.
 
@@ -109,6 +111,7 @@ def _separating(graph: Graph, pair: Edge) -> Statement:
     return Statement(frozenset([x]), frozenset([y]), given)
 
 
+@collector_paused()
 def cpdag(g: GraphLike) -> Graph:
     """The graph of a DAG's equivalence class: an edge stays directed only if all its DAGs agree on it.
 

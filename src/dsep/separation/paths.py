@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
-from dsep._kernels.completion import Completer
+from dsep._kernels.completion import UNLIMITED, Completer
 from dsep.budget import Budget
 from dsep.graph import GraphLike, as_graph
 from dsep.separation.arguments import require_oriented, resolve_query
@@ -45,30 +45,32 @@ def paths(
     reader = PathReader(graph, query.given)
     rules = (reader.observed, reader.opens) if open_only else ()
     completer = Completer(graph._digraph, query.x, query.y, *rules)
+    completer.measure_distances(query.y)
     return map(reader.path, _all_steps(completer, query.x, Budget.for_listing(budget)))
 
 
 def _all_steps(completer: Completer, x: list[int], budget: Budget) -> Iterator[list[int]]:
     """Yen's algorithm: each path found splits those left by the place where they first leave it."""
-    waiting: list[tuple[int, int, list[int], int, int, list[int]]] = []
+    waiting: list[tuple[int, int, list[int], int, int, list[int], int]] = []
     ticket = count(0, -1)
     stored = found = 0
 
-    def push(steps: list[int], place: int, branch: int, banned: list[int]) -> None:
+    def push(steps: list[int], place: int, branch: int, banned: list[int], extra: int = 0) -> None:
         """Queues ``steps`` to be left at ``place`` and earlier, or, with no place (-1), to be yielded.
 
         ``branch`` is where it left its own parent, and ``banned`` the steps already taken from there.
+        Any way of leaving is known to make the path longer by at least ``extra``.
         """
         nonlocal stored
-        priority = len(steps) if stored < _MOST_STEPS_STORED else 0
+        priority = len(steps) + extra if stored < _MOST_STEPS_STORED else 0
         stored += len(steps)
-        heappush(waiting, (priority, next(ticket), steps, place, branch, banned))
+        heappush(waiting, (priority, next(ticket), steps, place, branch, banned, extra))
 
     for source in reversed(x):
         push([2 * source], 0, 0, [])
     while waiting:
         budget.check("listing paths", found)
-        _, _, steps, place, branch, banned = heappop(waiting)
+        _, _, steps, place, branch, banned, extra = heappop(waiting)
         stored -= len(steps)
         if place < 0:
             yield steps
@@ -80,6 +82,10 @@ def _all_steps(completer: Completer, x: list[int], budget: Budget) -> Iterator[l
             push(steps, place - 1, branch, banned)
         taken = (banned if place == branch else []) + steps[place + 1 : place + 2]
         completer.follow(steps)
-        rest = completer.complete([steps[place]], place + 1, taken)
+        # A tight limit keeps the search narrow, and its growing slack keeps the retries few.
+        edges_left = len(steps) - 1 - place
+        rest = completer.complete([steps[place]], place + 1, taken, edges_left + extra + extra // 4)
         if rest is not None:
             push(steps[:place] + rest, -1, place, taken)
+        elif completer.least_skipped < UNLIMITED:
+            push(steps, place, place, taken, completer.least_skipped - edges_left)

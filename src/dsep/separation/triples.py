@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from dsep._kernels.digraph import UP
+from dsep.collector import collector_paused
 from dsep.graph import Graph
 from dsep.results import Result
 from dsep.statements import Node, label
@@ -75,6 +76,7 @@ class Path(Result):
     openers: tuple[tuple[Node, Node], ...]  # Each active common effect, with the node that opens it.
 
     @cached_property
+    @collector_paused()
     def triples(self) -> tuple[Triple, ...]:
         openers = dict(self.openers)
         triples = []
