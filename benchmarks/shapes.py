@@ -9,7 +9,7 @@ import sys
 import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise, product
+from itertools import chain, islice, pairwise, product
 from math import isqrt
 from typing import Any
 
@@ -197,18 +197,17 @@ def beside_cifly(graphs: dict[str, dsep.Graph]) -> Iterator[list[str]]:
 
 def build_and_explain() -> Iterator[list[str]]:
     for density in (1.6, 4):
-        times = []
+        ours, floor = [], []
         for size in (100, 1_000, 10_000, 100_000, 1_000_000):
             names = [f"v{node}" for node in range(size)]
             pairs = np.sort(np.random.default_rng(0).integers(size, size=(int(size * density), 2)), axis=1)
             edges = [(names[a], names[b]) for a, b in pairs.tolist() if a != b]
-            query = names[-1], names[-2], names[size // 2]
-            times.append(best_time(lambda: dsep.explain(dsep.Graph(edges, nodes=names), *query)))
-        yield [
-            str(density),
-            duration(times[0]),
-            *(f"{duration(b)} ({b / a:.1f}x)" for a, b in pairwise(times)),
-        ]
+            query, known = (names[-1], names[-2], names[size // 2]), set(names)
+            ours.append(best_time(lambda: dsep.explain(dsep.Graph(edges, nodes=names), *query), 9))
+            floor.append(best_time(lambda: known.issuperset(chain.from_iterable(edges))))
+        for job, times in (("dsep", ours), ("Only finding each name in a Python set", floor)):
+            growths = (f"{duration(large)} ({large / small:.1f}x)" for small, large in pairwise(times))
+            yield [job, str(density), duration(times[0]), *growths]
 
 
 def held_per_edge() -> Iterator[list[str]]:
@@ -246,7 +245,7 @@ def main() -> None:
     )
     header = "Function", "Quickest shape", "Slowest shape", "Its peak memory", "Steepest growth at 10x"
     table(f"Every graph function, at about {LARGE:,} edges", header, growth(cases, "--verbose" in sys.argv))
-    header = "Edges per node", "100 nodes", "1,000", "10,000", "100,000", "1,000,000"
+    header = "Job", "Edges per node", "100 nodes", "1,000", "10,000", "100,000", "1,000,000"
     table("Building a random DAG and explaining one query, with the growth", header, build_and_explain())
     header = "Nodes", "Bytes an edge"
     table("Memory held by a graph of a million edges, after a query", header, held_per_edge())

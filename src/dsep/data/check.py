@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dsep.budget import Budget
+from dsep.collector import collector_paused
 from dsep.data.columns import Column, Question
 from dsep.data.contingency import contingency_tests
 from dsep.data.correlation import correlation_tests
@@ -154,6 +155,7 @@ def _test_for(question: Question, asked: str | None) -> str:
     return asked or ("mixed" if categorical else "correlation")
 
 
+@collector_paused()
 def _findings(
     statements: list[Statement],
     table: dict[Node, Column],
