@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,15 +29,22 @@ def in_order(nodes: Iterable[Node]) -> list[Node]:
     return list(nodes)
 
 
-def listing(nodes: Iterable[Node], most: int | None = None) -> str:
-    """Names joined by commas. Any past ``most`` are counted instead.
+def joined(texts: Sequence[str], most: int | None = None, total: int | None = None) -> str:
+    """Texts joined by commas. Any past ``most``, of ``total`` in all, are counted instead."""
+    shown = ", ".join(map(label, texts[:most]))
+    rest = (len(texts) if total is None else total) - len(texts[:most])
+    return f"{shown} and {rest:,} more" if rest else shown
 
-    >>> listing({"c", "a", "b"}, most=2)
-    'a, b and 1 more'
+
+def listing(nodes: Iterable[Node], most: int | None = None) -> str:
+    """Names joined by commas, with quotes round any that holds one.
+
+    >>> listing({"c", "a", "b, or not"}, most=2)
+    'a, "b, or not" and 1 more'
     """
     names = in_order(nodes)
-    shown = ", ".join(map(label, names[:most]))
-    return shown if most is None or len(names) <= most else f"{shown} and {len(names) - most:,} more"
+    shown = [f'"{name}"' if isinstance(name, str) and "," in name else str(name) for name in names[:most]]
+    return joined(shown, total=len(names))
 
 
 def braced(nodes: Iterable[Node], most: int | None = None) -> str:

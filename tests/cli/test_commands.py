@@ -42,7 +42,7 @@ def test_a_name_with_a_comma_is_one_node(cli):
 
 def test_sources(cli, tmp_path, monkeypatch):
     (path := tmp_path / "a -> b.dagitty").write_text("p -> q")
-    assert cli("check", path, "p", "q").status == 1
+    assert cli("check", path, "p", "q").status == cli("check", "p → q", "p", "q").status == 1
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"digraph { p; q }")))
     assert cli("check", "-", "p", "q").status == 0
 
@@ -97,6 +97,11 @@ def test_adjust_uses_the_files_marks(cli):
     assert "tar lies on a causal path" in cli("adjust", STUDY, "--given", "age", "tar").out
     assert cli("adjust", STUDY, "--effect", "direct", "--json").json["sets"] == [["age", "tar"]]
     assert "sufficient only" in cli("adjust", "example:supply-demand", "income", "price").out
+
+
+def test_why_no_set_exists(cli):
+    run = cli("adjust", "x -> y; x <- c -> y; x <- d <- u -> y; x <- u; u [latent]", "x", "y")
+    assert "The best candidate, {c, d}, fails. It leaves open the path x <- u -> y." in run.out
 
 
 def test_other_routes_are_offered(cli):

@@ -18,7 +18,7 @@ FILES = [
     for folder in FOLDERS
     for path in sorted((CORPUS / folder).glob("*.truth.json"))
 ]
-REFUSED = {"dagitty/mag_example.dagitty": "a -- x", "dot/graphviz_latin1.dot": "line 4: .*not UTF-8"}
+REFUSED = {"dot/graphviz_latin1.dot": "line 4: .*not UTF-8"}
 
 
 def test_the_corpus_is_found(shared):

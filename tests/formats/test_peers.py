@@ -21,7 +21,7 @@ from sample_graphs import EVERYDAY_NAMES, HOSTILE_NAMES, random_graph
 DAG = parse("u [latent] x [exposure] y [outcome] u -> {x y} x -> IL-6 -> y; alone")
 ADMG = parse("x -> m -> y; x <-> y; x <-> m; u [latent] u -> {y z}")
 CPDAG = parse("pdag { a -- b -> c <- d; e }")
-MAG = parse("mag { a -> b <-> c; d }")
+MAG = parse("mag { a -> b <-> c; d; e -- a }")
 
 
 def graphs(count, names, features=FEATURES, format="json"):

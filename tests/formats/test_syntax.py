@@ -156,7 +156,7 @@ FAULTS = {
         ("pag { a -> b }", "the edge a -> b: .* PAG"),
         ("pag { a @-> b }", "the edge a @-> b"),
         ("a o-> b", "circle mark"),
-        ("pdag { a -- b -- c -- d -- a }", "not a CPDAG"),
+        ("pdag { a -- b -- c -- d -- a }", "a -- b: any way of directing"),
         ("x E @1,2\ny O\n\nx yy", "line 4: unknown variable 'yy'; did you mean 'y'"),
         ("x E @1,2\ny O\nz 1\n\n0 1 0\n0 0 1", "line 6: the matrix has 2 rows"),
         (" \n", "empty"),

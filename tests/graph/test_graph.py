@@ -66,9 +66,10 @@ def test_a_graph_is_immutable():
         ({"nodes": 3}, "list of names"),
         ({"nodes": ["stress"], "latent": ["Stress"]}, "did you mean 'stress'"),
         ({"nodes": ["a"], "positions": {"a": (0, float("nan"))}}, "two finite numbers"),
-        ({"undirected": [(1, 2), (2, 3), (3, 4), (4, 1)]}, "1 -- 2: the graph is not a CPDAG"),
-        ({"undirected": [(1, 2)], "directed": [(2, 1)]}, "at most one edge"),
-        ({"undirected": [(1, 2)], "mag": True}, "1 -- 2"),
+        ({"undirected": [(1, 2), (2, 3), (3, 4), (4, 1)]}, "1 -- 2: any way of directing"),
+        ({"undirected": [(1, 2)], "directed": [(2, 1)]}, "the only edge"),
+        ({"undirected": [(1, 2)], "directed": [(0, 1)], "mag": True}, "1 -- 2: in a MAG, no arrowhead"),
+        ({"undirected": [(1, 2)], "bidirected": [(3, 4)]}, "1 -- 2: a CPDAG has no bidirected"),
     ],
 )
 def test_bad_arguments(arguments, message):

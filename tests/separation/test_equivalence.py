@@ -56,6 +56,19 @@ def test_refusals(second, message):
         dsep.markov_equivalent(dsep.parse("a -> b"), dsep.parse(second))
 
 
+def test_a_mags_undirected_edges_act_as_selection():
+    selection = [("a", "b"), ("b", "c"), ("a", "c"), ("c", "d"), ("e", "c")]
+    arrows, confounded = [("a", "f"), ("d", "g"), ("g", "h")], [("f", "g")]
+    mag = Graph(arrows, bidirected=confounded, undirected=selection, mag=True)
+    spelled_out = Slow(
+        [*mag.nodes, *selection], [*arrows, *((end, edge) for edge in selection for end in edge)], confounded
+    )
+    for x, y, given in every_query(mag.nodes):
+        assert dsep.separated(mag, x, y, given) == spelled_out.d_separated(x, y, given + selection)
+    with pytest.raises(dsep.GraphError, match="selection that the edge a -- b"):
+        dsep.adjustment_sets(mag, "g", "h")
+
+
 def test_what_depends_on_a_direction_is_refused():
     pattern = Graph(undirected=[("a", "b"), ("b", "c")])
     assert dsep.explain(pattern, "a", "c", "b").blockers == ("b",)

@@ -13,7 +13,7 @@ from dsep.cli.output import say, stream
 from dsep.cli.question import X, Y, ends
 from dsep.errors import GraphError, QueryError, UndecidedError
 from dsep.graph import Graph, as_graph
-from dsep.separation.adjustment import SUFFICIENT_ONLY, Kind, adjustment_sets, is_adjustment_set
+from dsep.separation.adjustment import SUFFICIENT_ONLY, Kind, adjustment_sets, best_attempt, is_adjustment_set
 from dsep.separation.effects import Effect, on_causal_paths
 from dsep.separation.identification import front_door_sets, instruments
 from dsep.statements import Node, braced, in_order, listing
@@ -107,11 +107,7 @@ def adjust(
     if not json:
         if not count:
             bounded = " within these bounds" if include or cost or bounds["allowed"] is not None else ""
-            say(
-                _none_found(
-                    question, kind, effect, assume, f"{target}{bounded}", why=not bounded and checked is None
-                )
-            )
+            say(_none_found(question, kind, effect, assume, f"{target}{bounded}", why=not bounded))
         if graph.selected:
             say(
                 f"All data are conditional on {listing(graph.selected, 12)} (marked selected). "
@@ -139,8 +135,9 @@ def _none_found(
         return f"There is no {'instrument' if kind == 'instruments' else 'front-door set'} for {target}."
     lines = [f"No adjustment set {'passes the criterion' if graph.loops else 'exists'} for {target}."]
     if why:
-        unadjusted = is_adjustment_set(*question, (), effect=effect, assume=assume)
-        lines.append(f"The empty set fails too. {unadjusted.reason}")
+        attempt = best_attempt(*question, effect=effect, assume=assume)
+        tried = braced(attempt.statement.given, 12) if attempt.statement.given else "the empty set"
+        lines.append(f"The best candidate, {tried}, fails. {attempt.reason}")
     if not on_causal_paths(graph._digraph, *map(graph.indices, question[1:])) and not (
         graph.loops or graph.undirected
     ):

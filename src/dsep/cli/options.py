@@ -58,7 +58,7 @@ def load(source: str, format: str | None = None) -> Any:
 
 def is_inline(source: str) -> bool:
     """Whether a SOURCE that is no file looks like a graph or model, and not like a mistyped file name."""
-    return any(sign in source for sign in ("->", "<-", " -- ", "{", "[", "\n", "~ ", " = "))
+    return any(sign in source for sign in ("->", "<-", "→", "←", "↔", " -- ", "{", "[", "\n", "~ ", " = "))
 
 
 def load_model(source: str, format: str | None = None) -> Model:

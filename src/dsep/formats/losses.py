@@ -5,7 +5,7 @@ from __future__ import annotations
 from dsep.errors import GraphError
 from dsep.formats.registry import FEATURES, FORMATS, Format
 from dsep.graph import Graph
-from dsep.statements import label, listing
+from dsep.statements import joined, label, listing
 
 # Without these a question has to name its nodes, or a picture is laid out afresh. No answer differs.
 HARMLESS = ("exposure", "outcome", "positions")
@@ -33,5 +33,5 @@ def _named(graph: Graph, feature: str) -> str:
     if feature in ("bidirected", "undirected"):
         arrow = " <-> " if feature == "bidirected" else " -- "
         edges = [arrow.join(map(label, edge)) for edge in getattr(graph, feature)]
-        return f"{feature} edges ({listing(edges, 3)})"
+        return f"{feature} edges ({joined(edges, 3)})"
     return f"{feature} nodes ({listing(getattr(graph, feature), 3)})"

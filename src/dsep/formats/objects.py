@@ -73,9 +73,8 @@ def to_pgmpy(source: GraphLike) -> Any:
         return _pgmpy_network(source)
     base = library("pgmpy.base")
     if graph.mag:
-        copy = base.MAG(
-            [(*edge, "-", ">") for edge in graph.directed] + [(*edge, ">", ">") for edge in graph.bidirected]
-        )
+        marked = ((graph.directed, "->"), (graph.bidirected, ">>"), (graph.undirected, "--"))
+        copy = base.MAG([(*edge, *marks) for edges, marks in marked for edge in edges])
     elif graph.undirected:
         copy = base.PDAG(list(graph.directed), list(graph.undirected))
     elif graph.bidirected:

@@ -14,9 +14,9 @@ from dsep._kernels.loops import find_loops
 from dsep.collector import collector_paused
 from dsep.errors import MAX_EDGES, GraphError
 from dsep.graph.numbering import Numbered, too_many_edges
-from dsep.graph.orientation import orient_within_class
+from dsep.graph.orientation import orient_selection, orient_within_class, refusal
 from dsep.results import Displayable
-from dsep.statements import Node, Nodes, counted, label, listing
+from dsep.statements import Node, Nodes, counted, joined, listing
 
 Edge = tuple[Node, Node]
 Point = tuple[float, float]
@@ -32,9 +32,9 @@ class Graph(Numbered, Displayable):
     pair once, and the five roles are frozensets of nodes that the graph has. ``positions`` maps nodes
     to (x, y) for drawing, with y growing downward.
 
-    Two kinds of graph stand for many: one with ``undirected`` edges is a CPDAG, and one with
-    ``mag=True`` is a maximal ancestral graph, whose arrows may hide confounding. Both answer
-    separation queries, and refuse a question whose answer differs among the graphs they stand for.
+    Two kinds of graph stand for many: one with ``mag=True`` is a maximal ancestral graph, whose arrows
+    may hide confounding, and any other with ``undirected`` edges is a CPDAG. Both answer separation
+    queries, and refuse a question whose answer differs among the graphs they stand for.
 
     >>> market = Graph([("income", "price"), ("price", "supply"), ("supply", "price")])
     >>> market.nodes
@@ -100,14 +100,13 @@ class Graph(Numbered, Displayable):
     def _pack(self) -> Digraph:
         (tails, heads), (lefts, rights), undirected = self._numbered_edges.values()
         if undirected[0]:
-            if lefts or self.mag:
-                edge = " -- ".join(map(label, self.undirected[0]))
-                raise GraphError(
-                    f"cannot interpret the undirected edge {edge}: only a CPDAG may have one, not a MAG or "
-                    "a graph with bidirected edges. If it stands for selection, point both ends at a node "
-                    "marked selected"
-                )
-            chosen_tails, chosen_heads = orient_within_class(self.nodes, (tails, heads), undirected)
+            if self.mag:
+                chosen_tails, chosen_heads = orient_selection(self.nodes, heads + lefts + rights, undirected)
+            elif lefts:
+                reason = "a CPDAG has no bidirected edges, and the graph is not marked as a MAG"
+                raise refusal(self.nodes, undirected[0][0], undirected[1][0], reason)
+            else:
+                chosen_tails, chosen_heads = orient_within_class(self.nodes, (tails, heads), undirected)
             tails, heads = tails + chosen_tails, heads + chosen_heads
         if lefts:
             hidden = array("i", range(len(self.nodes), len(self.nodes) + len(lefts)))
@@ -214,7 +213,7 @@ class Graph(Numbered, Displayable):
         lines = [repr(self).strip("<>"), f"  nodes: {listing(self.nodes, 40)}"]
         for kind, mark in zip(_EDGE_KINDS, ("->", "<->", "--"), strict=True):
             if edges := [f"{tail} {mark} {head}" for tail, head in self._pairs(kind)]:
-                lines.append(f"  {kind}: {listing(edges, 40)}")
+                lines.append(f"  {kind}: {joined(edges, 40)}")
         lines += [f"  {role}: {listing(getattr(self, role), 40)}" for role in ROLES if getattr(self, role)]
         return "\n".join(lines)
 

@@ -1,4 +1,4 @@
-"""One DAG of the class that a partly directed graph stands for."""
+"""Directions for undirected edges, which give one graph with the same separations."""
 
 from __future__ import annotations
 
@@ -11,6 +11,24 @@ from dsep.errors import GraphError
 from dsep.statements import Node, label
 
 
+def refusal(nodes: Sequence[Node], left: int, right: int, reason: str) -> GraphError:
+    return GraphError(f"cannot interpret the edge {label(nodes[left])} -- {label(nodes[right])}: {reason}")
+
+
+def orient_selection(
+    nodes: Sequence[Node], arrowheads: Ints, undirected: tuple[Ints, Ints]
+) -> tuple[Ints, Ints]:
+    """Directions for a MAG's undirected edges, which stand for selection, that keep its separations.
+
+    No arrowhead meets such an edge, so it is enough that they form no unshielded collider among themselves.
+    """
+    pointed_at = set(arrowheads)
+    for left, right in zip(*undirected, strict=True):
+        if left in pointed_at or right in pointed_at:
+            raise refusal(nodes, left, right, "in a MAG, no arrowhead meets an undirected edge")
+    return orient_within_class(nodes, ((), ()), undirected)
+
+
 @collector_paused()
 def orient_within_class(
     nodes: Sequence[Node], directed: tuple[Ints, Ints], undirected: tuple[Ints, Ints]
@@ -21,11 +39,6 @@ def orient_within_class(
     test only for its neighbours, so only they are tried again.
     """
 
-    def refuse(left: int, right: int, reason: str) -> GraphError:
-        return GraphError(
-            f"cannot interpret the edge {label(nodes[left])} -- {label(nodes[right])}: {reason}"
-        )
-
     adjacent: list[set[int]] = [set() for _ in nodes]
     unoriented: list[set[int]] = [set() for _ in nodes]
     children: list[set[int]] = [set() for _ in nodes]
@@ -35,7 +48,7 @@ def orient_within_class(
         adjacent[head].add(tail)
     for left, right in zip(*undirected, strict=True):
         if left == right or right in adjacent[left]:
-            raise refuse(left, right, "a CPDAG joins two different nodes by at most one edge")
+            raise refusal(nodes, left, right, "it must be the only edge between two different nodes")
         for end, other in ((left, right), (right, left)):
             unoriented[end].add(other)
             adjacent[end].add(other)
@@ -63,5 +76,5 @@ def orient_within_class(
     if remaining:
         pairs = list(zip(*undirected, strict=True))
         left, right = next((pair for pair in pairs if remaining.issuperset(pair)), pairs[0])
-        raise refuse(left, right, "the graph is not a CPDAG, since no DAG has just its edges and colliders")
+        raise refusal(nodes, left, right, "any way of directing the edges makes a cycle or a new collider")
     return tails, heads

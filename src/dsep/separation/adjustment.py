@@ -127,6 +127,22 @@ def is_adjustment_set(
     return Adjustment(*common, False, f"{reason}.", path=path)
 
 
+def best_attempt(graph: Graph, x: Nodes, y: Nodes, *, effect: Effect, assume: Assumption) -> Adjustment:
+    """The check of all ancestors that may be adjusted for. Where no set is valid, its reason says why."""
+    query = resolve_query(graph, x, y)
+    problem = EffectProblem(graph, query.x, query.y, effect, assume)
+    ancestors = graph.names(_space(problem, [], None).usable_ancestors())
+    return is_adjustment_set(graph, x, y, ancestors, effect=effect, assume=assume)
+
+
+def _space(problem: EffectProblem, included: list[int], allowed: Nodes | None) -> SearchSpace:
+    engine = problem.structure.engine(problem.criterion)
+    usable = usable_flags(problem.graph, engine.graph.size, allowed)
+    for node in flagged(problem.forbidden):
+        usable[node] = 0
+    return SearchSpace(engine, problem.sources, problem.y, sorted({*problem.always, *included}), usable)
+
+
 def _why_forbidden(problem: EffectProblem, node: int) -> str:
     graph = problem.graph
     name = label(graph.nodes[node])
@@ -182,15 +198,11 @@ def adjustment_sets(
     sources, targets, included = resolve_disjoint(graph, {"x": x, "y": y, "include": include})
     refuse_latent(graph, included)
     problem = EffectProblem(graph, sources, targets, effect, assume)
-    engine = problem.structure.engine(problem.criterion)
-    usable = usable_flags(graph, engine.graph.size, allowed)
+    space = _space(problem, included, allowed)
     if kind == "canonical":
         require_oriented(graph, "the canonical set")
     if problem.hopeless or any(problem.forbidden[node] for node in included):
         return iter(())
-    for node in flagged(problem.forbidden):
-        usable[node] = 0
-    space = SearchSpace(engine, problem.sources, targets, sorted({*problem.always, *included}), usable)
 
     found: Iterable[list[int] | None]
     if kind == "minimal":

@@ -40,7 +40,10 @@ def resolve_disjoint(graph: Graph, arguments: dict[str, Nodes]) -> list[list[int
 
 
 def require_oriented(graph: Graph, what: str) -> None:
-    """Refuses a CPDAG, for a question whose answer differs among the DAGs of its class."""
+    """Refuses undirected edges, for a question whose answer differs among the graphs they stand for."""
+    if graph.undirected and graph.mag:
+        edge = " -- ".join(map(label, graph.undirected[0]))
+        raise GraphError(f"{what} may depend on the selection that the edge {edge} of this MAG stands for")
     if graph.undirected:
         raise depends_on_direction(graph.undirected[0], what)
 

@@ -43,10 +43,11 @@ class EffectProblem:
         else:
             self.causal = on_causal_paths(digraph, x, y)
             self.forbidden = digraph.closure(self.causal, DOWN)
-            if graph.undirected:
-                self._require_same_in_every_dag()
             if graph.mag:
+                require_oriented(graph, "what to adjust for")
                 self._require_visible_arrows()
+            elif graph.undirected:
+                self._require_same_in_every_dag()
             self._search_without(digraph.flags(self.causal))
 
     def _search_without(self, heads: Ints) -> None:

@@ -17,7 +17,7 @@ from dsep.results import Result
 from dsep.separation.arguments import require_oriented, resolve_query
 from dsep.separation.criteria import D, Structure, engine_for
 from dsep.separation.witness import find_witness
-from dsep.statements import Node, Nodes, Statement, label, listing
+from dsep.statements import Node, Nodes, Statement, joined, label, listing
 
 _MOST_SHOWN = 60
 
@@ -131,11 +131,11 @@ class MoralGraph(Result):
 
     def _marriages(self) -> Iterator[tuple[Edge, Family]]:
         """Lazily, each married pair with the first family that joins it."""
-        joined = set(map(frozenset, self.inherited))
+        seen = set(map(frozenset, self.inherited))
         for family in self.families:
             for pair in combinations(family.parents + family.children, 2):
-                if frozenset(pair) not in joined:
-                    joined.add(frozenset(pair))
+                if frozenset(pair) not in seen:
+                    seen.add(frozenset(pair))
                     yield pair, family
 
     def __str__(self) -> str:
@@ -146,20 +146,20 @@ class MoralGraph(Result):
         marriages = list(islice(self._marriages(), _MOST_SHOWN + 1))
         for pair, (children, _) in marriages[:_MOST_SHOWN]:
             why = "common child" if len(children) == 1 else "through the bidirected edges among"
-            lines.append(f"   added: {_joined(pair)} ({why} {listing(children, 6)})")
+            lines.append(f"   added: {_dashed(pair)} ({why} {listing(children, 6)})")
         if not marriages:
             lines.append("   added: none")
-        edges = [_joined(edge) for edge in self.inherited + tuple(pair for pair, _ in marriages)]
+        edges = [_dashed(edge) for edge in self.inherited + tuple(pair for pair, _ in marriages)]
         if len(marriages) > _MOST_SHOWN:
             lines.append("   and more, which --json lists")
             edges[_MOST_SHOWN:] = ["and more"]
-        lines += ["3. Drop the directions.", f"   edges: {listing(edges, _MOST_SHOWN + 1) or 'none'}"]
+        lines += ["3. Drop the directions.", f"   edges: {joined(edges, _MOST_SHOWN + 1) or 'none'}"]
         return "\n".join(lines + ([] if self.statement is None else ["", self._conclusion(self.statement)]))
 
     def _conclusion(self, statement: Statement) -> str:
         x, y, given = (listing(part, 12) for part in statement)
         if self.route is not None:
-            return f"Not d-separated: the route {_joined(self.route)} meets no observed node."
+            return f"Not d-separated: the route {_dashed(self.route)} meets no observed node."
         why = f"every route from {x} to {y} meets {given}" if given else f"no route joins {x} to {y}"
         caution = "\nThe graph has feedback, so that need not imply independence: see dsep check."
         return f"d-separated: {why}.{caution if self.graph.loops else ''}"
@@ -170,7 +170,7 @@ class MoralGraph(Result):
         return {**query, **{name: getattr(self, name) for name in fields}, "d_separated": self.separated}
 
 
-def _joined(nodes: tuple[Node, ...]) -> str:
+def _dashed(nodes: tuple[Node, ...]) -> str:
     return " -- ".join(map(label, nodes))
 
 

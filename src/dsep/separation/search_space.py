@@ -59,7 +59,10 @@ class SearchSpace:
 
     def canonical(self) -> list[int] | None:
         """All usable ancestors of the ends, which separate if anything does."""
-        return None if self.minimal() is None else [node for node in self.moral.kept() if self.usable[node]]
+        return None if self.minimal() is None else self.usable_ancestors()
+
+    def usable_ancestors(self) -> list[int]:
+        return [node for node in self.moral.kept() if self.usable[node]]
 
     def all_minimal(self, budget: Budget) -> Iterator[list[int]]:
         """Each minimal separator once, with polynomial delay (after Takata 2010).

@@ -22,7 +22,7 @@ from dsep.separation.criteria import (
 )
 from dsep.separation.triples import Path, PathReader
 from dsep.separation.witness import find_witness
-from dsep.statements import Node, Nodes, Statement, braced, in_order, listing
+from dsep.statements import Node, Nodes, Statement, braced, in_order, joined, listing
 
 _MOST_NAMES = 12
 _MOST_TRIPLES = 12
@@ -69,7 +69,9 @@ class Verdict(Result):
     def __str__(self) -> str:
         parts = [self._why_separated() if self.path is None else self._why_not(self.path)]
         if self.graph.undirected:
-            parts.append("This is so in every DAG of the class; the evidence is from one of them.")
+            parts.append(
+                "The evidence directs the undirected edges in one way; any other gives this verdict."
+            )
         if self.graph.loops and self.holds_under:
             parts.append(self._assumptions())
         return "\n\n".join(parts)
@@ -119,7 +121,7 @@ class Verdict(Result):
     def _assumptions(self) -> str:
         if not self.loops:
             return "The graph's feedback does not affect this: it holds under every assumption."
-        loops = listing([braced(loop, _MOST_NAMES) for loop in self.loops], _MOST_NAMES)
+        loops = joined([braced(loop, _MOST_NAMES) for loop in self.loops], _MOST_NAMES)
         lines = [f"The assumption matters here, because of the loop{'s' * (len(self.loops) > 1)} {loops}:"]
         for assumption, meaning in ASSUMPTIONS.items():
             status = "guaranteed" if assumption in self.holds_under else "no guarantee"

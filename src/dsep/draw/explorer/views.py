@@ -13,7 +13,7 @@ from dsep.draw.painter import Marks, Painter
 from dsep.separation.queries import reachable
 from dsep.separation.triples import Path
 from dsep.separation.verdict import Verdict
-from dsep.statements import Node, braced, in_order, label, listing
+from dsep.statements import Node, braced, in_order, joined, label, listing
 
 MOST_TEXT = 1_000_000  # Characters. Longer text is not sent to the editor.
 MOST_NAMES = 60
@@ -104,7 +104,7 @@ def _verdict(verdict: Verdict, painter: Painter) -> dict[str, Any]:
         "path": verdict.path and path_view(verdict.path, painter),
         "stops": [(listing(nodes, MOST_NAMES), why) for nodes, why in stops_of(verdict)],
         "holds_under": verdict.holds_under,
-        "causes": listing([braced(loop, 8) for loop in verdict.loops], 4),
+        "causes": joined([braced(loop, 8) for loop in verdict.loops], 4),
     }
 
 
