@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+collect_ignore = ["fuzz_formats.py"]  # A program of its own, which needs atheris.
 
 
 class SourceFirst:

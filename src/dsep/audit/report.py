@@ -59,6 +59,8 @@ def audit(
         raise QueryError(f"max_given is a whole number, zero or more, not {max_given!r}")
     allowance, graph, size = Budget.of(budget), m.graph, len(m.variables)
     conditions = conditions_of(m, allowance.share(0.5))
+    if conditions.solvability.unique is None:  # Nothing else can be done, so this gets the rest.
+        conditions = conditions_of(m, allowance)
     assume = conditions.strongest
     updating = dynamics(m, budget=allowance.share(0.1)) if graph.loops and assume else None
     if assume is None:

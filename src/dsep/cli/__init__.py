@@ -39,7 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except UndecidedError as error:
-        return _fail(f"{error}. This is not a no; --budget allows more time.", UNDECIDED)
+        remedy = "; --budget allows more time" if "ran out" in str(error) else ""
+        return _fail(f"{error}. This is not a no{remedy}.", UNDECIDED)
     except Error as error:
         return _fail(f"error: {error}", BAD_INPUT)
     except MemoryError:

@@ -64,8 +64,9 @@ def _of_pairs(
     alone = {node: frozenset(graph.names([node])) for node in measured}
     space = SearchSpace(engine, [], [], selected, usable_flags(graph, engine.graph.size))
     total = len(measured) * (len(measured) - 1) // 2
+    between_checks = 1 + 10_000 // engine.graph.size if measured else 1
     for done, (first, second) in enumerate(combinations(measured, 2)):
-        if not done % 64:
+        if not done % between_checks:
             budget.check("separating pairs", done, total)
         # From the later node, the nearest separator tends to be a few of its parents, which suits tests.
         space.aim(*(([first], [second]) if place[first] > place[second] else ([second], [first])))
