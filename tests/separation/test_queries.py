@@ -95,6 +95,11 @@ def test_a_node_below_several_groups_of_linked_loops_opens_them_all(order):
     assert dsep.reachable(graph, "y", "z", assume="finite") >= {"w", "x", "v"}
 
 
+def test_none_is_no_nodes_unless_it_is_a_node():
+    assert dsep.d_separated(NEAL, "X4", "X5", None) and dsep.explain(NEAL, "X4", "X5", None)
+    assert dsep.moral_graph(NEAL, given=[]).statement is None
+
+
 def test_neals_graph():
     assert dsep.d_separated(NEAL, "X4", "X5", "X2") and dsep.sigma_separated(NEAL, "X4", "X5", "X2")
     assert not dsep.separated(NEAL, "X4", "X5", "X2")
@@ -122,7 +127,8 @@ def test_any_hashable_is_a_name_and_any_iterable_a_set():
         (("X4", "x5"), "unknown node 'x5'; did you mean 'X5'"),
         (("X4", "X5", ["X2", "X22"]), "unknown node 'X22'; did you mean 'X2'"),
         (("X4", "X5", [["X2"]]), r"unknown node \['X2'\]"),
-        (("X4", "X5", None), "unknown node None"),
+        (("X4", "X5", [None]), "unknown node None"),
+        ((None, "X5"), "x is empty"),
         (("X4", 5), "unknown node 5"),
         (([], "X5"), "x is empty"),
         (("X4", ()), "y is empty"),

@@ -126,6 +126,8 @@ class Numbered:
         kind = type(nodes)
         if kind is list or kind is tuple:
             return nodes
+        if nodes is None:
+            return ()
         if isinstance(nodes, (str, bytes)):
             raise unknown_name(nodes, self._names)
         try:
