@@ -134,12 +134,14 @@ def server_rows() -> Iterator[list[object]]:
         ]
 
 
-def browser_rows() -> Iterator[list[object]]:
+def browser_rows(*more_flags: str) -> Iterator[list[object]]:
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=[*flags, *more_flags]
+        )
         for name, graph in graphs():
             text = to_text(graph, "dagitty")
             with serving(opened(text)) as address:
@@ -201,7 +203,10 @@ def main() -> None:
         server_rows(),
     )
     if find_spec("playwright") and shutil.which("chromium"):
-        table("The same in Chromium", ["graph", "layout and page load", "click", "of first"], browser_rows())
+        header = ["graph", "layout and page load", "click", "of first"]
+        table("The same in Chromium", header, browser_rows())
+        undeferred = browser_rows("--disable-features=DeferRendererTasksAfterInput")
+        table("In Chromium, without its wait for a frame after each input", header, undeferred)
     table(
         "Growth of `draw`",
         ["job", "nodes", "time", "at 10x", "growth", "Python's peak at 10x"],

@@ -17,7 +17,8 @@ FILES = [
     f"{folder}/{path.name.removesuffix('.truth.json')}"
     for folder in FOLDERS
     for path in sorted((CORPUS / folder).glob("*.truth.json"))
-]
+] or ["no corpus"]
+pytestmark = pytest.mark.usefixtures("shared")
 REFUSED = {"dot/graphviz_latin1.dot": "line 4: .*not UTF-8"}
 
 

@@ -149,6 +149,7 @@ def test_pyagrum_objects(peer):
 
 
 def test_causal_learn_objects(peer):
+    peer("causallearn")
     for graph in (DAG.replace(exposure=(), outcome=()), ADMG, CPDAG, MAG):
         assert as_graph(to_causallearn(graph)) == graph
     assert "x --> m" in str(to_causallearn(ADMG))

@@ -185,7 +185,9 @@ def moral_graph(g: GraphLike, x: Nodes = None, y: Nodes = None, given: Nodes = (
     (('e',), (('a', 'b'),), False)
     """
     graph = as_graph(g)
-    query = None if x is None and y is None and not graph.indices(given) else resolve_query(graph, x, y, given)
+    query = (
+        None if x is None and y is None and not graph.indices(given) else resolve_query(graph, x, y, given)
+    )
     require_oriented(graph, "a moral graph")
     digraph, count = graph._digraph, len(graph.nodes)
     ancestral = digraph.closure(range(count) if query is None else query.x + query.y + query.given, UP)
