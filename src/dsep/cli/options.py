@@ -28,7 +28,6 @@ Source = Annotated[
     ),
 ]
 Format = Annotated[str | None, Parameter(help="The source's format, where its extension does not tell.")]
-End = Annotated[str, Parameter(help="A node, or several joined by commas.")]
 NodeList = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Given = Annotated[NodeList, Parameter(name=("--given", "-g"), help="The observed nodes.")]
 Assume = Annotated[Assumption, Parameter(help="The class of models. It matters only with feedback loops.")]
