@@ -64,6 +64,7 @@ def test_a_graph_is_immutable():
         ({"bidirected": [5]}, "pair of nodes"),
         ({"directed": [([], 1)]}, "hashable"),
         ({"nodes": 3}, "list of names"),
+        ({"nodes": "abc"}, "list of names"),
         ({"nodes": ["stress"], "latent": ["Stress"]}, "did you mean 'stress'"),
         ({"nodes": ["a"], "positions": {"a": (0, float("nan"))}}, "two finite numbers"),
         ({"undirected": [(1, 2), (2, 3), (3, 4), (4, 1)]}, "1 -- 2: any way of directing"),

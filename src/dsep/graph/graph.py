@@ -70,10 +70,9 @@ class Graph(Numbered, Displayable):
         undirected: Iterable[Edge] = (),
         mag: bool = False,
     ) -> None:
-        if not isinstance(nodes, Iterable):
+        if not isinstance(nodes, Iterable) or (isinstance(nodes, str) and len(nodes) > 1):
             raise GraphError(f"nodes are a list of names, not {nodes!r}")
-        listed = [nodes] if isinstance(nodes, str) else nodes
-        numbered = self._number(listed, (directed, False), (bidirected, True), (undirected, True))
+        numbered = self._number(nodes, (directed, False), (bidirected, True), (undirected, True))
         if sum(len(tails) for tails, _ in numbered) > MAX_EDGES:
             raise too_many_edges()
         state = self.__dict__
