@@ -32,7 +32,6 @@ def run_console(block, cli):
         if target:
             Path(target).write_text(run.out, encoding="utf-8")
         shown = run.err if target else run.out + run.err
-        shown = "".join(line for line in shown.splitlines(True) if "running interpreted" not in line)
         assert doctest.OutputChecker().check_output(expected, shown, FLAGS), f"$ {command}\n{shown}"
 
 

@@ -6,7 +6,9 @@ True
 """
 
 from importlib import import_module
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
+from warnings import warn
 
 from dsep.budget import Budget
 from dsep.errors import (
@@ -69,6 +71,14 @@ if TYPE_CHECKING:
     from dsep.separation.verdict import explain
 
 __version__ = "0.1.0"
+
+COMPILED = not isinstance(separated, FunctionType)
+if not COMPILED:
+    warn(
+        "dsep is running interpreted, and slowly; reinstall it with a C compiler",
+        RuntimeWarning,
+        stacklevel=1,
+    )
 
 __all__ = [
     "Budget",

@@ -114,7 +114,8 @@ def test_a_name_that_changes_its_hash_cannot_corrupt_the_graph():
 def test_the_suite_runs_on_the_kernels_that_it_should():
     origin = sys.modules["dsep._kernels.search"].__file__
     asked = os.environ.get("DSEP_TEST_KERNELS")
-    assert origin.endswith(".py") == (asked == "interpreted") or asked is None
+    assert origin.endswith(".py") == (not dsep.COMPILED)
+    assert asked in (None, "compiled" if dsep.COMPILED else "interpreted")
 
 
 def test_a_query_imports_no_heavy_library():

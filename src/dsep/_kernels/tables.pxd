@@ -20,10 +20,10 @@ cpdef void marginalize(IntView joint, IntView sizes, IntView levels, IntView str
 cpdef tuple summarize(IntView table, int height, int width, RealView xlogx)
 
 @cython.locals(total=int)
-cdef inline int _margins(IntView table, Py_ssize_t start, IntView row_sums, IntView column_sums) noexcept
+cdef int _margins(IntView table, Py_ssize_t start, IntView row_sums, IntView column_sums) noexcept
 
 @cython.locals(used=int, least=int, most=int)
-cdef inline (int, int, int) _extent(IntView sums, int total) noexcept
+cdef (int, int, int) _extent(IntView sums, int total) noexcept
 
 @cython.locals(above=IntView, rows=IntView, columns=IntView,
                start=Py_ssize_t, before=int, corner=int, total=int, mean=double, variance=double,
@@ -37,4 +37,4 @@ cdef object _descending(IntView totals)
 
 @cython.locals(row_spread=double, column_spread=double, square=double, scale=double, fixed=double, weight=double,
                weights=double, first=double, second=double, third=double, g=double, count=int, rest=int)
-cdef inline (double, double, double) _cumulants(int row, int column, int total, RealView xlogx) noexcept
+cdef (double, double, double) _cumulants(int row, int column, int total, RealView xlogx) noexcept

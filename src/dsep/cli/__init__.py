@@ -64,7 +64,7 @@ def _run(arguments: list[str]) -> int:
         name="dsep",
         help=_HELP,
         help_format="plaintext",
-        version=f"dsep {dsep.__version__} ({'compiled' if _compiled() else 'interpreted'})",
+        version=f"dsep {dsep.__version__} ({'compiled' if dsep.COMPILED else 'interpreted'})",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
@@ -80,16 +80,10 @@ def _run(arguments: list[str]) -> int:
             if name == asked or (asked is None and "--version" not in arguments):
                 command = getattr(import_module(f"dsep.cli.{name}"), name)
                 app.command(command, name=name, group=group, sort_key=known.index(name))
-    if asked is not None and not _compiled():
-        print("dsep: note: running interpreted, and slower; reinstall with a C compiler", file=sys.stderr)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
         raise Error(f"{error} See: dsep {asked + ' ' if asked else ''}--help") from None
-
-
-def _compiled() -> bool:
-    return not str(sys.modules["dsep._kernels.search"].__file__).endswith(".py")
 
 
 def _fail(message: str, status: int) -> int:
