@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from benchmarks.harness import duration, random_dag, table
+from benchmarks.harness import duration, neal_chain, random_dag, table
 
 import dsep
 
@@ -33,16 +33,6 @@ def whole_process(arguments: list[str], folder: str) -> tuple[float, int]:
         assert int(status) in (0, 1), arguments
         runs.append((float(seconds), int(memory)))
     return min(runs)
-
-
-def neal_copies(count: int) -> str:
-    """Each copy is fed by the one before."""
-    text = str(dsep.example("neal"))
-    copies = [text.replace("X", f"c{copy}X").replace("U", f"c{copy}U") for copy in range(count)]
-    return "\n".join(
-        copy.replace(f"= c{place}U1", f"= c{place}U1 ^ c{place - 1}X3") if place else copy
-        for place, copy in enumerate(copies)
-    )
 
 
 def rows() -> Iterator[list[str]]:
@@ -76,12 +66,12 @@ def rows() -> Iterator[list[str]]:
             yield line(name, "10, 10,000 and 100,000 nodes", times)
 
         for count in (1, 10, 100):
-            Path(folder, f"neal{count}.scm").write_text(neal_copies(count))
+            Path(folder, f"neal{count}.scm").write_text(neal_chain(count))
         for command in (
-            "check @ c0X4 c0X5 -g c0X2",
+            "check @ X4_0 X5_0 -g X2_0",
             "solve @",
             "dynamics @",
-            "prob @ c0X2 c0X4",
+            "prob @ X2_0 X4_0",
             "sample @ 1000",
             "audit @ --max-given 0 --budget 30",
         ):

@@ -10,7 +10,6 @@ from functools import partial
 from http.client import HTTPConnection
 from importlib.util import find_spec
 from itertools import pairwise
-from pathlib import Path
 from random import Random
 from statistics import median
 from time import perf_counter
@@ -18,7 +17,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import pygraphviz
-from benchmarks.harness import best_time, duration, peak_memory, random_dag, ratio, table
+from benchmarks.harness import CORPUS, best_time, duration, peak_memory, random_dag, ratio, table
 
 import dsep
 from dsep.draw.explorer.server import serving
@@ -26,7 +25,6 @@ from dsep.draw.explorer.state import State, Text
 from dsep.draw.explorer.workspace import Workspace
 from dsep.formats import to_text
 
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 CLICKS = 60
 
 # Milliseconds from a real click's arrival to the end of the page's update, layout included.

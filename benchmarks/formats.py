@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import best_time, duration, peak_memory, random_dag, ratio, table
+from benchmarks.harness import CORPUS, best_time, duration, peak_memory, random_dag, ratio, table
 
 import dsep
 from dsep.formats import to_text
@@ -17,7 +17,6 @@ from dsep.formats.frames import from_frame, to_frame
 from dsep.formats.objects import to_networkx
 from dsep.graph.coerce import as_graph
 
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 GRAPH_FORMATS = ("dagitty", "dagitty-old", "dot", "graphml", "gml", "tetrad", "sif", "csv", "json")
 
 Edges = set[tuple[str, str]]

@@ -1,4 +1,4 @@
-"""Timing, memory and tables, shared by every benchmark."""
+"""Timing, memory, tables and inputs, shared by every benchmark."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ import gc
 import random
 import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from time import perf_counter
+
+CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 
 
 def best_time(job: Callable[[], object], repeats: int = 5, seconds: float = 2.0) -> float:
@@ -60,3 +63,17 @@ def random_dag(nodes: int, edges_per_node: float, seed: int = 0) -> list[tuple[i
         first, second = sorted(rng.sample(range(nodes), 2))
         pairs.add((order[first], order[second]))
     return sorted(pairs)
+
+
+def neal_chain(copies: int) -> str:
+    lines = []
+    for k in range(copies):
+        lines += [
+            f"U1_{k}, U4_{k}, U5_{k} ~ bernoulli(1/2)",
+            f"X1_{k} = U1_{k}" + (f" ^ X3_{k - 1}" if k else ""),
+            f"X2_{k} = (X1_{k} + X3_{k}) % 2; X3_{k} = (X1_{k} + X2_{k}) % 2",
+            f"X4_{k} = U4_{k}; X5_{k} = U5_{k}",
+            f"X6_{k} = (X2_{k} + X4_{k} + X5_{k}) * (X7_{k} + 1) % 2",
+            f"X7_{k} = (X2_{k} + X4_{k} + X5_{k}) * X6_{k} % 2",
+        ]
+    return "\n".join(lines)

@@ -16,28 +16,13 @@ from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from benchmarks.harness import best_time, duration, peak_memory, ratio, table
+from benchmarks.harness import CORPUS, best_time, duration, neal_chain, peak_memory, ratio, table
 
 import dsep
 from dsep.formats import bif, bnet, scm, xmlbif
 
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 PEER_SECONDS = 10
 QUERIES = 5
-
-
-def neal_chain(copies: int) -> str:
-    lines = []
-    for k in range(copies):
-        lines += [
-            f"U1_{k}, U4_{k}, U5_{k} ~ bernoulli(1/2)",
-            f"X1_{k} = U1_{k}" + (f" ^ X3_{k - 1}" if k else ""),
-            f"X2_{k} = (X1_{k} + X3_{k}) % 2; X3_{k} = (X1_{k} + X2_{k}) % 2",
-            f"X4_{k} = U4_{k}; X5_{k} = U5_{k}",
-            f"X6_{k} = (X2_{k} + X4_{k} + X5_{k}) * (X7_{k} + 1) % 2",
-            f"X7_{k} = (X2_{k} + X4_{k} + X5_{k}) * X6_{k} % 2",
-        ]
-    return "\n".join(lines)
 
 
 def first_call_time(build: Callable[[], object], job: Callable[[object], object], repeats: int = 5) -> float:

@@ -6,10 +6,7 @@ import json
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any
-
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 
 _RULES = """EDGES --> <--
 SETS X, Z

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from benchmarks import peers
-from benchmarks.harness import best_time, duration, random_dag, ratio, table
+from benchmarks.harness import CORPUS, best_time, duration, random_dag, ratio, table
 
 import dsep
 
@@ -105,7 +105,7 @@ def with_loops() -> Iterator[list[str]]:
 
 
 def alarm() -> Iterator[list[str]]:
-    graph = dsep.read(peers.CORPUS / "bif" / "alarm.bif").graph
+    graph = dsep.read(CORPUS / "bif" / "alarm.bif").graph
     nodes = range(len(graph.nodes))
     sets = [given for size in range(3) for given in combinations(nodes, size)]
     searches = [
@@ -172,7 +172,7 @@ def main() -> None:
     table("One separation query", header, against_cifly())
     header = "Nodes", "Edges per node", "Feedback", "d-separation", "unique", "loopwise", "finite"
     table("With loops: the time of each assumption over that of d-separation", header, with_loops())
-    if peers.CORPUS.is_dir():
+    if CORPUS.is_dir():
         table(
             "ALARM, every query of order 2 or less",
             ("Queries", "CIfly timed for", "CIfly", "dsep", "Ratio"),

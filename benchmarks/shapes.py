@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from benchmarks import peers
-from benchmarks.harness import best_time, duration, peak_memory, random_dag, ratio, table
+from benchmarks.harness import CORPUS, best_time, duration, peak_memory, random_dag, ratio, table
 from benchmarks.queries import as_rows, random_queries
 
 import dsep
@@ -235,8 +235,8 @@ def main() -> None:
         "sif/omnipath_large.sif",
         "csv/trrust_human_large.tsv",
     )
-    for name in real if peers.CORPUS.is_dir() else ():
-        loaded = dsep.read(peers.CORPUS / name)
+    for name in real if CORPUS.is_dir() else ():
+        loaded = dsep.read(CORPUS / name)
         graphs[name.split("/")[1]] = getattr(loaded, "graph", loaded)
     table(
         "d-separation on other shapes",

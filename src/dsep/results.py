@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+ANSWERS = {True: "yes", False: "no", None: "undecided"}
+
 
 class Displayable:
     """Shown in notebooks as a picture or table where there is one, and otherwise as its text."""

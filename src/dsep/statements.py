@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +50,11 @@ def listing(nodes: Iterable[Node], most: int | None = None) -> str:
 def braced(nodes: Iterable[Node], most: int | None = None) -> str:
     """Names written as a set."""
     return "{" + listing(nodes, most) + "}"
+
+
+def condition_text(given: Collection[Node], most: int | None = None) -> str:
+    """What is observed, as the end of a sentence."""
+    return f"given {listing(given, most)}" if given else "with nothing observed"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -9,6 +9,7 @@ from binary_models import holds_in, unique_but_not_ancestrally
 from definitions import every_query
 from dsep.audit import coverage, report
 from dsep.audit.check import check_model
+from model_oracles import neal_chain
 
 NEAL = dsep.example("neal")
 FAMOUS = dsep.Statement(frozenset({"X4"}), frozenset({"X5"}), frozenset({"X2"}))
@@ -16,14 +17,6 @@ FAMOUS = dsep.Statement(frozenset({"X4"}), frozenset({"X5"}), frozenset({"X2"}))
 
 def statement(query):
     return dsep.Statement(*map(frozenset, query))
-
-
-def neal_copies(count):
-    lines = []
-    for copy in range(count):
-        text = str(NEAL).replace("X", f"c{copy}X").replace("U", f"c{copy}U")
-        lines.append(text.replace(f"X1 = c{copy}U1", f"X1 = c{copy}U1 ^ c{copy - 1}X3") if copy else text)
-    return dsep.parse("\n".join(lines), "scm")
 
 
 def test_neals_figures():
@@ -68,11 +61,11 @@ def test_no_criterion_errs_in_its_class_on_models_drawn_by_sat():
 
 
 def test_a_large_model_says_what_was_covered():
-    found = dsep.audit(neal_copies(4), max_given=0)
+    found = dsep.audit(dsep.parse(neal_chain(4), "scm"), max_given=0)
     assert (found.coverage.in_order, found.coverage.max_given, found.coverage.loops_done) == (378, 0, 8)
     assert not found.coverage.exhaustive and "The others were not tested" in str(found)
     for copy in range(4):
-        assert statement(([f"c{copy}X4"], [f"c{copy}X5"], [f"c{copy}X2"])) in found.false_separations
+        assert statement(([f"X4_{copy}"], [f"X5_{copy}"], [f"X2_{copy}"])) in found.false_separations
     assert sum(tally.false for tally in list(found.criteria.values())[2:]) == 0
 
 

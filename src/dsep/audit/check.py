@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from dsep.audit.conditions import Conditions, conditions_of, require_model
+from dsep.audit.conditions import Conditions, conditions_of
 from dsep.audit.sampled import described, findings_from_a_sample
 from dsep.budget import Budget
 from dsep.errors import ModelError, UndecidedError
 from dsep.models import Model, independent
+from dsep.models.questions import require_model
 from dsep.results import Result
 from dsep.separation.criteria import Assumption
 from dsep.separation.verdict import Verdict, explain

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dsep.budget import Budget
-from dsep.errors import ModelError, UndecidedError
+from dsep.errors import UndecidedError
 from dsep.models import Model, solvability
 from dsep.separation.criteria import ASSUMPTIONS, CRITERIA, CRITERION_NAMES, Assumption
 
@@ -44,11 +44,6 @@ class Conditions:
 
     def to_dict(self) -> dict[str, Any]:
         return {**self.solvability.to_dict(), "meets": self.meets, "strongest": self.strongest}
-
-
-def require_model(model: object, what: str) -> None:
-    if not isinstance(model, Model):
-        raise ModelError(f"{what} needs a model with equations or tables, not {type(model).__name__}")
 
 
 def conditions_of(model: Model, budget: Budget) -> Conditions:

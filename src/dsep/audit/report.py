@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from dsep.audit.conditions import conditions_of, require_model
+from dsep.audit.conditions import conditions_of
 from dsep.audit.coverage import (
     Claim,
     Coverage,
@@ -23,6 +23,8 @@ from dsep.audit.sampled import findings_from_a_sample
 from dsep.budget import Budget
 from dsep.errors import ModelError, QueryError, UndecidedError
 from dsep.models import Model, dynamics, independent
+from dsep.models.questions import require_model
+from dsep.separation.arguments import Query
 from dsep.separation.criteria import CRITERIA, CRITERION_NAMES, D, engine_for
 from dsep.statements import Statement
 
@@ -133,9 +135,8 @@ class _Ledger:
         self.tallies = [[0, 0] for _ in self.engines]
         self.witnesses: dict[Statement, Any] = {}
         self.missed: list[Statement] = []
-        self.open: dict[
-            Statement, list[bool]
-        ] = {}  # Undecided d-separations, and the criteria that assert each.
+        # Undecided d-separations, and the criteria that assert each.
+        self.open: dict[Statement, list[bool]] = {}
         self.early: set[Claim] = set()
 
     def test(self, claims: Iterable[Claim], budget: Budget, total: int, remember: bool = False) -> int:
@@ -167,8 +168,8 @@ class _Ledger:
                     return
 
     def _record(self, claim: Claim, holds: bool | None, witness: Any) -> None:
-        x, y, given = query = [claim[0]], [claim[1]], list(claim[2])
-        asserted = [not engine.connected(x, y, given) for engine in self.engines]
+        query = Query([claim[0]], [claim[1]], list(claim[2]))
+        asserted = [not engine.connected(*query) for engine in self.engines]
         self.tried += 1
         self.true += holds is True
         self.undecided += holds is None
@@ -177,7 +178,7 @@ class _Ledger:
             tally[1] += is_asserted and holds is False
         if asserted[D] == bool(holds):
             return
-        statement = Statement(*(frozenset(self.model.graph.names(part)) for part in query))
+        statement = query.statement(self.model.graph)
         if holds:
             self.missed.append(statement)
         elif holds is None:

@@ -11,7 +11,7 @@ from dsep.audit.coverage import Coverage
 from dsep.audit.sampled import described
 from dsep.errors import UndecidedError
 from dsep.graph import Graph
-from dsep.results import Result
+from dsep.results import ANSWERS, Result
 from dsep.separation.criteria import CRITERIA, D
 from dsep.statements import Statement, counted
 
@@ -87,7 +87,7 @@ class Audit(Result):
         if self.graph.loops or self.assume is None:
             lines = [str(self.conditions.solvability)]
             if self.dynamics is not None:
-                answer = {True: "yes", False: "no", None: "undecided"}[self.dynamics.converges]
+                answer = ANSWERS[self.dynamics.converges]
                 lines.append(f"converges: {answer:<4} (some updating scheme always reaches the solution)")
             parts.append("\n".join(lines + ([] if self.assume is None else [str(self.conditions)])))
         if self.assume is None:

@@ -7,7 +7,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from dsep.cli.options import Format, Given, Json, Seconds, Source, budget_with_progress, load
-from dsep.cli.output import say, to_json
 from dsep.cli.question import Marked, Question, X, Y
 from dsep.graph import Graph, as_graph
 from dsep.results import Result
@@ -52,5 +51,5 @@ def check(
 
         with budget_with_progress(budget) as allowance:
             answer = check_model(loaded, asked.x, asked.y, asked.given, assume=assume, budget=allowance)
-    say(to_json(answer.to_dict() | asked.marks(), indent=2) if json else f"{answer}{asked.note_on_marks()}")
+    asked.report(answer, json)
     return 0 if answer else 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dsep.cli.options import Format, Given, Json, Source, load
-from dsep.cli.output import report, say, to_json
+from dsep.cli.output import report
 from dsep.cli.question import Marked, Question, X, Y
 from dsep.graph import as_graph
 from dsep.separation.moral import moral_graph
@@ -31,6 +31,5 @@ def moralize(
         report(moral_graph(graph), json)
         return 0
     asked = Question.typed(graph, x, y, given, marked)
-    moral = moral_graph(graph, asked.x, asked.y, asked.given)
-    say(to_json(moral.to_dict() | asked.marks(), indent=2) if json else f"{moral}{asked.note_on_marks()}")
+    asked.report(moral_graph(graph, asked.x, asked.y, asked.given), json)
     return 0

@@ -14,7 +14,7 @@ from dsep.graph import as_graph
 from dsep.separation.paths import paths as list_paths
 from dsep.separation.queries import d_separated
 from dsep.separation.triples import Path
-from dsep.statements import counted, listing
+from dsep.statements import condition_text, counted, listing
 
 
 def paths(
@@ -53,7 +53,7 @@ def paths(
     if not json:
         tally = counted(count, "open path") if open else f"{counted(count, 'path')}, {opened:,} open"
         ends = f"{listing(asked.x, 12)} and {listing(asked.y, 12)}"
-        condition = f"given {listing(asked.given, 12)}" if asked.given else "with nothing observed"
+        condition = condition_text(asked.given, 12)
         conclusion = f"{ends} are {'' if separated else 'not '}d-separated {condition}"
         summary = f"{tally}{'' if complete else ' so far'}: {conclusion}."
         if separated and graph.loops:

@@ -8,8 +8,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from dsep.cli.options import nodes_named
+from dsep.cli.output import say, to_json
 from dsep.errors import QueryError
 from dsep.graph import Graph
+from dsep.results import Result
 from dsep.statements import Node, in_order, listing
 
 X = Annotated[
@@ -52,6 +54,14 @@ class Question:
         if marked:
             observed += in_order((graph.adjusted | graph.selected).difference(sources, targets, observed))
         return cls(graph, sources, targets, observed)
+
+    def report(self, answer: Result, as_json: bool) -> None:
+        """Prints an answer, with what became of the marks."""
+        say(
+            to_json(answer.to_dict() | self.marks(), indent=2)
+            if as_json
+            else f"{answer}{self.note_on_marks()}"
+        )
 
     def marks(self) -> dict[str, Any]:
         """For JSON: which of the nodes marked adjusted or selected were conditioned on."""

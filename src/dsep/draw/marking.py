@@ -48,15 +48,6 @@ def verdict_marks(verdict: Verdict) -> Marks:
     return marks
 
 
-def stops_of(verdict: Verdict) -> list[tuple[tuple[Node, ...], str]]:
-    """The nodes at which the paths are blocked, in groups, each with what its nodes are."""
-    stops = (
-        (verdict.blockers, "observed, in a chain or as a common cause"),
-        (verdict.colliders, "a common effect, not observed and with no observed descendant"),
-    )
-    return [(nodes, why) for nodes, why in stops if nodes]
-
-
 def descent_to(graph: Graph, ancestor: Node, descendant: Node) -> list[Node]:
     """A shortest directed path. It is empty if a CPDAG leaves part of the way undirected."""
     before: dict[Node, Node] = {ancestor: ancestor}

@@ -17,7 +17,7 @@ from dsep.draw.shapes import Look
 from dsep.errors import LimitError
 from dsep.graph import Graph
 from dsep.separation.moral import MoralGraph
-from dsep.statements import Node, counted, in_order, listing
+from dsep.statements import Node, condition_text, counted, in_order, listing
 
 _NODES = 25
 _MOST_TIES = 20
@@ -105,7 +105,7 @@ def _caption(moral: MoralGraph) -> list[str]:
     if moral.statement is None:
         return ["The moral graph"]
     x, y, given = (listing(part, 6) for part in moral.statement)
-    condition = f"given {given}" if given else "with nothing observed"
+    condition = condition_text(moral.statement.given, 6)
     caption = [f"{x} and {y} are {'' if moral.separated else 'not '}d-separated {condition}"]
     if moral.separated:
         why = "every route between them meets an observed node" if given else "no route joins them"

@@ -10,18 +10,17 @@ from dsep.audit.results import Audit
 from dsep.data.results import DataCheck
 from dsep.draw.estimates_view import probability_text, statement_text
 from dsep.draw.files import Picture
-from dsep.draw.marking import stops_of
 from dsep.draw.picture import draw
 from dsep.draw.tags import MOST_ROWS, paragraph, table, verbatim
 from dsep.graph import Graph
 from dsep.models import Model
+from dsep.results import ANSWERS
 from dsep.separation.criteria import ASSUMPTIONS
 from dsep.separation.moral import MoralGraph
 from dsep.separation.triples import Path
 from dsep.separation.verdict import Verdict
 from dsep.statements import counted, listing
 
-_ANSWERS = {True: "yes", False: "no", None: "undecided"}
 _MISSED_SHOWN = 5
 
 
@@ -52,13 +51,13 @@ def _verdict(verdict: Verdict) -> Iterator[str]:
                 (
                     str(triple).rpartition(f": {triple.kind}")[0],
                     triple.kind,
-                    _ANSWERS[triple.active],
+                    ANSWERS[triple.active],
                     triple.reason,
                 )
                 for triple in triples[:MOST_ROWS]
             ]
             yield table(("triple", "kind", "active", "because"), rows, len(triples))
-    elif stops := [(listing(nodes, 12), why) for nodes, why in stops_of(verdict)]:
+    elif stops := [(listing(nodes, 12), why) for nodes, why in verdict.stops]:
         yield table(("blocked at", "which is"), stops)
     else:
         yield paragraph("No path joins them.")
@@ -103,7 +102,7 @@ def _audit(audit: Audit) -> Iterator[str]:
     yield paragraph(str(audit).partition("\n")[0], bold=True)
     if audit.graph.loops:
         meets = audit.conditions.meets
-        rows = [(name, _ANSWERS[meets[name]], meaning) for name, meaning in ASSUMPTIONS.items()]
+        rows = [(name, ANSWERS[meets[name]], meaning) for name, meaning in ASSUMPTIONS.items()]
         yield table(("assumption", "met", "meaning"), rows)
     if audit.assume is None:
         yield verbatim(str(audit.conditions.solvability))

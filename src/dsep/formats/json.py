@@ -7,20 +7,15 @@ from math import isfinite
 from numbers import Integral
 from typing import Any
 
-from dsep.errors import MAX_NESTING, GraphError, LimitError, ParseError
-from dsep.formats.tokens import check_edge_count
+from dsep.errors import MAX_NESTING, GraphError, ParseError
+from dsep.formats.tokens import check_edge_count, too_deep
 from dsep.graph import Graph
-from dsep.graph.graph import ROLES
+from dsep.graph.graph import EDGE_KINDS, ROLES
 from dsep.statements import Node
 
 VERSION = 1
 
-_EDGE_KINDS = ("directed", "bidirected", "undirected")
-_GRAPH_KEYS = frozenset(("nodes", *_EDGE_KINDS, *ROLES, "positions", "mag"))
-
-
-def _too_deep() -> LimitError:
-    return LimitError(f"the input is nested more than {MAX_NESTING} deep, which is the limit")
+_GRAPH_KEYS = frozenset(("nodes", *EDGE_KINDS, *ROLES, "positions", "mag"))
 
 
 def parse(text: str) -> Any:
@@ -32,7 +27,7 @@ def parse(text: str) -> Any:
             f"not valid JSON: {error.msg.removesuffix(' at')}", error.lineno, error.colno
         ) from None
     except RecursionError:
-        raise _too_deep() from None
+        raise too_deep() from None
     except ValueError as error:
         raise ParseError(f"not valid JSON: {error}") from None
     if not isinstance(document, dict) or document.get("format") != "dsep":
@@ -74,7 +69,7 @@ def _graph(record: Any) -> Graph:
         if key == "positions":
             # As text, a whole number too large for a float is infinite, and is refused as such.
             arguments[key] = {_decode(node): (str(x), str(y)) for node, x, y in _rows(items, key, 3)}
-        elif key in _EDGE_KINDS:
+        elif key in EDGE_KINDS:
             is_plain = {type(end) for edge in _rows(items, key, 2) for end in edge} <= {str, int}
             arguments[key] = items if is_plain else map(_decode, items)
         else:
@@ -90,7 +85,7 @@ def _rows(items: list[Any], key: str, length: int) -> list[Any]:
 
 def _decode(item: Any, depth: int = 0) -> Node:
     if depth > MAX_NESTING:
-        raise _too_deep()
+        raise too_deep()
     if isinstance(item, list):
         return tuple(_decode(part, depth + 1) for part in item)
     if isinstance(item, dict) and item.keys() == {"set"} and isinstance(item["set"], list):
@@ -113,7 +108,7 @@ def to_text(obj: Any) -> str:
 def _graph_parts(graph: Graph) -> dict[str, str]:
     names = {node: _name(node) for node in graph.nodes}
     parts = {"nodes": f"[{', '.join(names.values())}]"}
-    for kind in _EDGE_KINDS:
+    for kind in EDGE_KINDS:
         if edges := getattr(graph, kind):
             parts[kind] = _lines(f"[{names[left]}, {names[right]}]" for left, right in edges)
     for role in ROLES:
@@ -138,7 +133,7 @@ def _dump(item: Any) -> str:
 
 def _name(node: Node, depth: int = 0) -> str:
     if depth >= MAX_NESTING:
-        raise _too_deep()
+        raise too_deep()
     if node is None or isinstance(node, str | bool) or (isinstance(node, float) and isfinite(node)):
         return _dump(node)
     if isinstance(node, Integral):

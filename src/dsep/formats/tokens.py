@@ -18,8 +18,9 @@ def check_edge_count(text: str, *signs: str) -> None:
         raise too_many_edges()
 
 
-def too_deep(line: int) -> LimitError:
-    return LimitError(f"line {line}: the input is nested more than {MAX_NESTING} deep, which is the limit")
+def too_deep(line: int | None = None) -> LimitError:
+    where = "" if line is None else f"line {line}: "
+    return LimitError(f"{where}the input is nested more than {MAX_NESTING} deep, which is the limit")
 
 
 def token_pattern(skipped: str, **kinds: str) -> re.Pattern[str]:

@@ -22,7 +22,7 @@ Edge = tuple[Node, Node]
 Point = tuple[float, float]
 
 ROLES = ("latent", "exposure", "outcome", "adjusted", "selected")
-_EDGE_KINDS = ("directed", "bidirected", "undirected")
+EDGE_KINDS = ("directed", "bidirected", "undirected")
 
 
 class Graph(Numbered, Displayable):
@@ -76,7 +76,7 @@ class Graph(Numbered, Displayable):
         if sum(len(tails) for tails, _ in numbered) > MAX_EDGES:
             raise too_many_edges()
         state = self.__dict__
-        state["_numbered_edges"] = dict(zip(_EDGE_KINDS, numbered, strict=True))
+        state["_numbered_edges"] = dict(zip(EDGE_KINDS, numbered, strict=True))
         for role, marked in zip(ROLES, (latent, exposure, outcome, adjusted, selected), strict=True):
             state[role] = frozenset(self.names(self.indices(marked)))
         state["positions"] = MappingProxyType(self._checked_positions(positions or {}))
@@ -166,7 +166,7 @@ class Graph(Numbered, Displayable):
     def _arguments(self) -> dict[str, Any]:
         return {
             "nodes": self.nodes,
-            **{kind: self._pairs(kind) for kind in _EDGE_KINDS},
+            **{kind: self._pairs(kind) for kind in EDGE_KINDS},
             **{role: list(getattr(self, role)) for role in ROLES},
             "positions": dict(self.positions),
             "mag": self.mag,
@@ -210,7 +210,7 @@ class Graph(Numbered, Displayable):
 
     def __str__(self) -> str:
         lines = [repr(self).strip("<>"), f"  nodes: {listing(self.nodes, 40)}"]
-        for kind, mark in zip(_EDGE_KINDS, ("->", "<->", "--"), strict=True):
+        for kind, mark in zip(EDGE_KINDS, ("->", "<->", "--"), strict=True):
             if edges := [f"{tail} {mark} {head}" for tail, head in self._pairs(kind)]:
                 lines.append(f"  {kind}: {joined(edges, 40)}")
         lines += [f"  {role}: {listing(getattr(self, role), 40)}" for role in ROLES if getattr(self, role)]

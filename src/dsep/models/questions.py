@@ -96,9 +96,13 @@ def discretize(m: Model, values: Iterable[Any]) -> Model:
     return finite
 
 
-def _answerer(model: Model, function: str, finite_module: str) -> Any:
+def require_model(model: object, what: str) -> None:
     if not isinstance(model, Model):
-        raise ModelError(f"{function} needs a model with equations or tables, not {type(model).__name__}")
+        raise ModelError(f"{what} needs a model with equations or tables, not {type(model).__name__}")
+
+
+def _answerer(model: Model, function: str, finite_module: str) -> Any:
+    require_model(model, function)
     return _imported("continuous" if model.is_continuous else f"finite.{finite_module}", function)
 
 

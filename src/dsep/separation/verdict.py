@@ -22,7 +22,7 @@ from dsep.separation.criteria import (
 )
 from dsep.separation.triples import Path, PathReader
 from dsep.separation.witness import find_witness
-from dsep.statements import Node, Nodes, Statement, braced, in_order, joined, listing
+from dsep.statements import Node, Nodes, Statement, braced, condition_text, in_order, joined, listing
 
 _MOST_NAMES = 12
 _MOST_TRIPLES = 12
@@ -63,8 +63,17 @@ class Verdict(Result):
     def headline(self) -> str:
         x, y, given = self.statement
         ends = " and ".join(listing(end) if len(end) == 1 else braced(end, _MOST_NAMES) for end in (x, y))
-        condition = f"given {listing(given, _MOST_NAMES)}" if given else "with nothing observed"
+        condition = condition_text(given, _MOST_NAMES)
         return f"{ends} are {'' if self.separated else 'not '}separated {condition}."
+
+    @property
+    def stops(self) -> list[tuple[tuple[Node, ...], str]]:
+        """The nodes at which the paths are blocked, in groups, each with what its nodes are."""
+        groups = (
+            (self.blockers, "observed, in a chain or as a common cause"),
+            (self.colliders, "a common effect, not observed and with no observed descendant"),
+        )
+        return [(nodes, why) for nodes, why in groups if nodes]
 
     def __str__(self) -> str:
         parts = [self._why_separated() if self.path is None else self._why_not(self.path)]
@@ -88,16 +97,8 @@ class Verdict(Result):
             lines.append(
                 "They are independent in every model with this graph whose equations have one solution."
             )
-        lines.append(
-            "\nEvery path is blocked:" if self.blockers or self.colliders else "\nNo path joins them."
-        )
-        if self.blockers:
-            lines.append(
-                f"  at {listing(self.blockers, _MOST_NAMES)}: observed, in a chain or as a common cause"
-            )
-        if self.colliders:
-            colliders = listing(self.colliders, _MOST_NAMES)
-            lines.append(f"  at {colliders}: a common effect, not observed and with no observed descendant")
+        lines.append("\nEvery path is blocked:" if self.stops else "\nNo path joins them.")
+        lines += [f"  at {listing(nodes, _MOST_NAMES)}: {why}" for nodes, why in self.stops]
         return "\n".join(lines)
 
     def _why_not(self, path: Path) -> str:

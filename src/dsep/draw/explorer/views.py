@@ -8,12 +8,12 @@ from typing import Any
 from dsep.draw.explorer.state import State
 from dsep.draw.figure import TEXT_STYLE
 from dsep.draw.legend import keys_for
-from dsep.draw.marking import node_marks, stops_of, verdict_marks
+from dsep.draw.marking import node_marks, verdict_marks
 from dsep.draw.painter import Marks, Painter
 from dsep.separation.queries import reachable
 from dsep.separation.triples import Path
 from dsep.separation.verdict import Verdict
-from dsep.statements import Node, braced, in_order, joined, label, listing
+from dsep.statements import Node, braced, condition_text, in_order, joined, label, listing
 
 MOST_TEXT = 1_000_000  # Characters. Longer text is not sent to the editor.
 MOST_NAMES = 60
@@ -67,7 +67,7 @@ def named(nodes: Iterable[Node]) -> list[tuple[str, str]]:
 
 
 def _question(x: list[Node], y: list[Node], given: list[Node]) -> str:
-    condition = f"given {listing(given)}" if given else "with nothing observed"
+    condition = condition_text(given)
     return f"Are {listing(x)} and {listing(y)} separated {condition}?"
 
 
@@ -102,7 +102,7 @@ def _verdict(verdict: Verdict, painter: Painter) -> dict[str, Any]:
         "headline": verdict.headline,
         "meaning": meaning,
         "path": verdict.path and path_view(verdict.path, painter),
-        "stops": [(listing(nodes, MOST_NAMES), why) for nodes, why in stops_of(verdict)],
+        "stops": [(listing(nodes, MOST_NAMES), why) for nodes, why in verdict.stops],
         "holds_under": verdict.holds_under,
         "causes": joined([braced(loop, 8) for loop in verdict.loops], 4),
     }

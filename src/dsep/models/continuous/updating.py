@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dsep.budget import Budget
-from dsep.errors import UndecidedError, unknown_name
+from dsep.errors import UndecidedError
 from dsep.models.continuous.following import follow
 from dsep.models.continuous.numeric import Columns, compute, draw_noises, held_values, row_of
 from dsep.models.continuous.rows import solve_rows
 from dsep.models.continuous.stability import Stability, is_one_cycle, stability
 from dsep.models.continuous.system import Loop, RealSystem, Weights, real_system_of
 from dsep.models.continuous.uniqueness import Analysis, analysis_of
-from dsep.models.finite.dynamics import SCHEMES, Dynamics
-from dsep.models.finite.runs import Run, blocks_of, checked_order
+from dsep.models.finite.dynamics import Dynamics, checked_scheme
+from dsep.models.finite.runs import Run, blocks_of
 from dsep.models.finite.system import Group
 from dsep.models.model import Model
 from dsep.statements import Node, braced, listing
@@ -67,9 +67,7 @@ def dynamics(
     m: Model, scheme: str | Sequence[Node] = "any", *, budget: Budget | float | None = None
 ) -> RealDynamics:
     system, allowance = real_system_of(m), Budget.of(budget)
-    if isinstance(scheme, str) and scheme not in SCHEMES:
-        raise unknown_name(scheme, SCHEMES, "scheme")
-    asked = scheme if isinstance(scheme, str) else checked_order(system, scheme)
+    asked = checked_scheme(system, scheme)
     try:
         analysis = analysis_of(m, allowance)
         if witness := analysis.solvability.witness:

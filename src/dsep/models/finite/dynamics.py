@@ -73,13 +73,20 @@ class Dynamics(Result):
         }
 
 
+def checked_scheme(system: System, scheme: str | Sequence[Node]) -> str | Group:
+    """One of the named schemes, or an order of all the variables."""
+    if not isinstance(scheme, str):
+        return checked_order(system, scheme)
+    if scheme not in SCHEMES:
+        raise unknown_name(scheme, SCHEMES, "scheme")
+    return scheme
+
+
 def dynamics(
     m: Model, scheme: str | Sequence[Node] = "any", *, budget: Budget | float | None = None
 ) -> Dynamics:
     system, allowance = system_of(m), Budget.of(budget)
-    if isinstance(scheme, str) and scheme not in SCHEMES:
-        raise unknown_name(scheme, SCHEMES, "scheme")
-    asked = scheme if isinstance(scheme, str) else checked_order(system, scheme)
+    asked = checked_scheme(system, scheme)
     analysis = analysis_of(m)
     analysis.decide(allowance.share(0.5))
     try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from dsep.errors import UndecidedError
 from dsep.models.values import Value, settings_dict, settings_text
-from dsep.results import Result
+from dsep.results import ANSWERS, Result
 from dsep.statements import Node, braced, counted
 
 _MEANINGS = {
@@ -17,7 +17,6 @@ _MEANINGS = {
     "loopwise": "each loop has one solution for every value of its inputs",
 }
 CONDITIONS = tuple(_MEANINGS)
-ANSWERS = {True: "yes", False: "no", None: "undecided"}
 
 
 @dataclass(frozen=True)
