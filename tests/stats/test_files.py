@@ -157,6 +157,17 @@ def test_real_values_that_look_like_codes(values):
     assert one_test({"x": np.resize(values, 200), "y": survey()["x"]}).rows == 200
 
 
+def test_counts_may_skip_to_nine_but_a_scale_from_zero_may_not():
+    def tested(*counts):
+        x = np.append(np.repeat(range(len(counts)), counts), 9)
+        return one_test({"x": x, "y": survey()["x"][: len(x)]})
+
+    assert tested(20, 28, 18, 12, 9, 7, 5).rows == 100
+    for counts in ((50, 30, 14, 5), (14, 14, 14, 14, 14, 14, 15)):
+        with pytest.raises(dsep.DataError, match="'x' holds 9"):
+            tested(*counts)
+
+
 def test_series_are_paired_by_their_indexes(peer):
     frame = peer("pandas").DataFrame(survey())
     columns = {"x": frame["x"], "y": frame["y"].sort_values(), "z": frame["z"][::-1]}

@@ -14,7 +14,8 @@ _CODES = np.array(
 )
 _OUTLYING = 3  # In ranges of the other values.
 _ROWS_TO_JUDGE = 10
-_LEAST_GAP, _COMMON_SHARE = 3, 0.03
+_LEAST_GAP, _WIDE_GAP = 3, 6
+_COMMON_SHARE, _COMMON_ROWS, _ROWS_AFTER_COUNTS = 0.03, 5, 12
 
 
 def require_plausible(column: Column) -> None:
@@ -46,10 +47,10 @@ def _is_a_code(extreme: float, values: Array) -> bool:
         return True
     if extreme < 0:  # Only this is negative. A lone -1 is left alone where it could end a scale.
         return bool(low >= 0 and (gap >= _LEAST_GAP if extreme < -1 else low == 1 and _is_a_scale(rest)))
-    # A scale stops at a common value, whereas counts peter out.
-    return bool(
-        gap >= _LEAST_GAP and _is_a_scale(rest) and np.mean(rest == high) >= max(_COMMON_SHARE, 5 / len(rest))
-    )
+    # A scale stops at a common value, whereas counts peter out, and may skip a few values by chance.
+    needed = _ROWS_AFTER_COUNTS if low == 0 and gap < _WIDE_GAP else _COMMON_ROWS
+    is_common = np.count_nonzero(rest == high) >= max(_COMMON_SHARE * len(rest), needed)
+    return bool(gap >= _LEAST_GAP and is_common and _is_a_scale(rest))
 
 
 def _is_a_scale(values: Array) -> bool:
