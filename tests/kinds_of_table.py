@@ -268,6 +268,10 @@ THRESHOLDS: dict[str, Kind] = {
         lambda rng, z: 5 * index(limits(rng, z) - 0.5), lambda rng, s, z: rng.random(len(s)) < expit(s)
     ),
     "chequerboard": confounded(lambda z: np.sign(np.sin(3 * z[0]) * np.sin(3 * z[-1])), draw=uniform),
+    "tartan": confounded(lambda z: np.sign(np.sin(2 * z[0]) * np.cos(3 * z[-1])), draw=uniform),
+    "limits in every column": drawn(
+        lambda rng, z: 2.0 * (rng.choice([-1, 1], (len(z), 1)) * z > -0.6).all(axis=0)
+    ),
     "faint steps": confounded(lambda z: 0.6 * np.round(z).sum(axis=0)),
     "two groups": confounded(lambda z: 2.0 * (index(z) > 0) + z[0] * z[-1], draw=two_groups),
 }

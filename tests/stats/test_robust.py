@@ -4,12 +4,15 @@ import time
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 import dsep
 import kinds_of_table as kinds
 from data_samples import DIAMOND, diamond, one_test
 from dsep.stats.robust import features
+from dsep.stats.robust.offers import Axis, quorums
+from dsep.stats.robust.shapes import best_of_two
+from dsep.stats.robust.stairs import added_stairs
 from dsep.stats.robust.variables import dense_ranks
 
 
@@ -353,3 +356,29 @@ def test_a_fine_shape_in_two_of_many_given_columns_is_allowed_for():
     rng = np.random.default_rng(0)
     tables = (kinds.THRESHOLDS["chequerboard"](rng, 200, 5) for _ in range(16))
     assert sum(one_test(table).contradicted for table in tables) <= 2
+
+
+@pytest.mark.parametrize("name", ["chequerboard", "tartan", "a count of limits", "limits in every column"])
+def test_thresholds_that_no_one_column_shows_are_learnt(name):
+    findings = [one_test(kinds.THRESHOLDS[name](np.random.default_rng(seed), 500, 5)) for seed in range(8)]
+    assert sum(row.contradicted for row in findings) <= 1
+    assert abs(np.mean([row.estimate for row in findings])) < 0.05
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rule_of_so_many_limits_and_a_sum_of_steps_are_recovered(seed):
+    rng = np.random.default_rng(seed)
+    z, noise = rng.normal(size=(5, 600)), rng.normal(size=600)
+    axes = [Axis.of_trend(column) for column in z]
+    rule = kinds.limits(rng, rng.choice([-1, 1], (5, 1)) * z).sum(axis=0) >= 3
+    for offered, shape in ((quorums, 2.0 * rule), (added_stairs, 2 * np.round(z).sum(axis=0))):
+        assert max(abs(np.corrcoef(term, shape)[0, 1]) for term, _ in offered(axes, shape + noise)) > 0.95
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8, -0.95, 1])
+def test_the_best_of_two_correlated_statistics(correlation):
+    first, noise = np.random.default_rng(0).normal(size=(2, 200_000))
+    second = correlation * first + np.sqrt(1 - correlation**2) * noise
+    p_values = 2 * ndtr(-np.maximum(np.abs(first), np.abs(second)))
+    for p_value in (0.01, 0.05, 0.5):
+        assert best_of_two(p_value, correlation) == pytest.approx(np.mean(p_values <= p_value), rel=0.05)

@@ -56,10 +56,6 @@ class Block:
         whitening = (directions[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32)
         return cls(whitening @ residuals, leverage, None if faint is None else whitening @ faint)
 
-    def times(self, weights: Array) -> Block:
-        faint = None if self.faint is None else weights * self.faint
-        return Block.of(weights * self.vectors, self.leverage, faint)
-
     def __len__(self) -> int:
         return len(self.vectors)
 
@@ -93,16 +89,16 @@ class Given:
         ]
 
     @cached_property
-    def weights(self) -> list[tuple[Variable, Array]]:
+    def weights(self) -> list[tuple[Variable, list[Array]]]:
         """Functions of a given column along which a dependence may change its sign, slowly or at once."""
         weights = []
         for v in self.variables:
             if v.nominal or v.levels == 2:
-                weights.append((v, v.indicators(_WEIGHTED_LEVELS)))
+                weights.append((v, [v.indicators(_WEIGHTED_LEVELS)]))
             else:
-                weights.append((v, np.clip(v.values[None], -_WEIGHT_LIMIT, _WEIGHT_LIMIT, dtype=np.float32)))
-                weights.append((v, np.sign(v.positions[None] - 0.5)))
-        return [(v, rows - rows.mean(axis=1, keepdims=True)) for v, rows in weights]
+                line = np.clip(v.values[None], -_WEIGHT_LIMIT, _WEIGHT_LIMIT, dtype=np.float32)
+                weights.append((v, [line, np.sign(v.positions[None] - 0.5)]))
+        return [(v, [rows - rows.mean(axis=1, keepdims=True) for rows in each]) for v, each in weights]
 
     @cached_property
     def slopes(self) -> Array:
@@ -134,6 +130,14 @@ class Given:
                 faint[:, part] = np.dot(vectors[:, part] @ fit.weak_terms.T, fit.weak_terms)
             fit.residuals(vectors[:, part])
         return Block.of(vectors, _joined([fit.leverage for fit in fits]), faint)
+
+    def weighted(self, block: Block, weights: Array, fits: list[Fit]) -> Block:
+        """A block of one row, which these fits left, times each of the weights."""
+        vectors = weights * block.vectors
+        if self.rows <= _FEW_ROWS:  # What a fit takes from the other end is no part of the variance.
+            for part, fit in zip(self.parts, fits, strict=True):
+                fit.residuals(vectors[:, part])
+        return Block.of(vectors, block.leverage, None if block.faint is None else weights * block.faint)
 
     def second_look(self, ends: tuple[Features, Features], x: Block, y: Block) -> list[Fit] | None:
         """The fits of a search on the sum of two blocks' most related rows, or None if it finds nothing.
@@ -251,9 +255,10 @@ class Features:
         return self.given.block(np.cos(angles, out=angles), self.fits[0])
 
     @cached_property
-    def weighted(self) -> list[Block]:
+    def weighted(self) -> list[list[Block]]:
         """The trend, which must have one row, times each given column's weights."""
-        return [self.trend.times(rows) for _, rows in self.given.weights]
+        given, fits = self.given, self.fits[0]
+        return [[given.weighted(self.trend, rows, fits) for rows in each] for _, each in given.weights]
 
 
 def _most_related(x: Block, y: Block) -> tuple[Array, Array]:

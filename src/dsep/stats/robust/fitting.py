@@ -16,8 +16,9 @@ from scipy.special import chdtri
 
 from dsep.core.budget import Budget
 from dsep.stats.outcomes import TASK
-from dsep.stats.robust.offers import Axis, Unexplained, boxes, curves, grids, jumps, kinks, table
+from dsep.stats.robust.offers import Axis, Unexplained, boxes, curves, grids, jumps, kinks, quorums, table
 from dsep.stats.robust.ridges import RIDGES, ridges
+from dsep.stats.robust.stairs import added_stairs
 from dsep.stats.robust.terms import (
     LEAST_SHARE,
     MAX_SIMPLE_TERMS,
@@ -181,9 +182,10 @@ class Fit:
         left, ridge_kinds = Unexplained(self.residual, self._noise, self.gram), []
         offers = boxes(axes, self.residual, 3) + jumps(self.base.axes, left)
         if len(self.terms) == self._inherited:
-            offers += grids(axes, self.target, left)
+            offers += grids(axes, self.target, left) + quorums(axes, self.residual)
             for column in (self.target, *self._guides):
                 offers += boxes(axes, column, 3) + table(axes, column)
+                offers += quorums(axes, column) + added_stairs(axes, column)
         if len(axes) > 1:
             lines = np.array([variable.values for variable in self.base.axes], np.float32)
             guides = np.array([*self._guides, self.target], np.float32)
@@ -194,7 +196,7 @@ class Fit:
             offers += (
                 curves(along, lines) + boxes(along, self.residual, 2) + kinks(axes, lines, self.residual)
             )
-            for kind, offer in ridges(kinds, lines, trends[0], left):
+            for kind, offer in ridges(kinds, axes, lines, trends[0], left):
                 ridge_kinds.append(kind)
                 offers.append(offer)
         vectors = self.base.scaled(np.array([vector for vector, _ in offers], np.float32))

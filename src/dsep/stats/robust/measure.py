@@ -16,6 +16,7 @@ from dsep.tabular.data.columns import Array
 _LEAST = 1e-9
 _MAX_LEVERAGE = 0.9
 _FEW_ROWS = 3
+_NEAR_NORMAL = 4.0  # A kurtosis.
 _LEAST_WORTH = 0.25
 _BLOCK_ENTRIES = 2**20
 
@@ -85,7 +86,7 @@ def robust_measure(x: Block, y: Block, dependence: RowDependence | None, is_unev
         worth = plain.worth * pooled * df / total.trace()
         return Measure(correlations, statistic, p_value, worth, doubt.trace() / total.trace())
 
-    if df == 1 and not _rests_on_few_rows(x.vectors * y.vectors):
+    if df == 1 and not _rests_on_few_rows(x.vectors[0], y.vectors[0], is_uneven):
         variance = _sandwich(x.vectors[0], y.vectors[0], kept, is_uneven)
         measures = [under(np.array([[max(pooled, variance)]]), plain.worth - 1)]
     else:
@@ -101,10 +102,20 @@ def robust_measure(x: Block, y: Block, dependence: RowDependence | None, is_unev
     return max(measures, key=lambda measure: (measure.p_value, -measure.statistic))
 
 
-def _rests_on_few_rows(products: Array) -> bool:
-    """Whether a coincidence or two make up the sum. Their influence would pass for a perfect fit."""
-    squares = (products * products).ravel().astype(float)
-    return bool(squares.sum() ** 2 < _FEW_ROWS * (squares @ squares))
+def _rests_on_few_rows(x: Array, y: Array, is_uneven: bool) -> bool:
+    """Whether a coincidence or two make up the sum. Their influence would pass for a perfect fit.
+
+    It takes two to coincide: if one end is like normal noise, a t test is exact whatever the other is.
+    """
+    if _rows_that_count(x * y) >= _FEW_ROWS:
+        return False
+    return is_uneven or max(map(_rows_that_count, (x, y))) < len(x) / _NEAR_NORMAL
+
+
+def _rows_that_count(values: Array) -> float:
+    """The number of rows over the kurtosis."""
+    squares = (values * values).astype(float)
+    return float(squares.sum() ** 2 / (squares @ squares + _LEAST))
 
 
 def _sandwich(x: Array, y: Array, kept: Array, is_uneven: bool) -> float:
@@ -112,9 +123,10 @@ def _sandwich(x: Array, y: Array, kept: Array, is_uneven: bool) -> float:
     products = x * y
     r = float(products.mean(dtype=float))
     left = max(1 - r * r, _LEAST)
+    if not is_uneven:  # Then only an excess that chance cannot explain counts, whichever end is the cause.
+        moves = ((products - r * cause * cause) ** 2 / kept for cause in (x, y))
+        return min(float(each.sum(dtype=float)) - sqrt(each.var(dtype=float) * len(x)) for each in moves)
     squares = (products - r / 2 * (x * x + y * y)) ** 2 / left / kept
-    if not is_uneven:  # Then only an excess that chance cannot explain counts.
-        return float(squares.sum(dtype=float)) - sqrt(squares.var(dtype=float) * len(x))
     # A row that makes the correlation seems to agree with it, which the products alone do not hide.
     return float(max(squares.sum(dtype=float), ((products - r) ** 2 / kept).sum() * left / (1 + r * r)))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from math import isqrt, log, prod
 from typing import NamedTuple
 
@@ -20,7 +20,8 @@ _WAVES = 6
 _BANDS = 3
 _WINDOWS, _JUMPS, _CHANCE_JUMP, _GRID_BANDS = 32, 12, 0.002, 8
 _LEAST_LEAF = 3
-_MAX_TABLE_AXES, _ROWS_PER_CELL = 6, 10
+MAX_TABLE_AXES, _ROWS_PER_CELL = 6, 10
+_LIMITS, _ROWS_TO_START = np.linspace(-0.3, 0.3, 5, dtype=np.float32), 2000
 _DISTINCT_CUTS = 12  # Neighbouring cuts are nearly the same term, so only this many count as tries.
 
 
@@ -81,25 +82,59 @@ def boxes(axes: Sequence[Axis], target: Array, depth: int) -> list[Offer]:
             for level, (axis, cut) in enumerate(splits)
             for node in [leaf >> (depth - level)]
         ]
-        offers.append((_moved(sides, cells, width, target), (depth + 0.5) * tries))
+        sides.append(np.ones(len(target), bool))
+        offers.append((_moved(sides, len(sides), axes, target), (depth + 0.5) * tries))
     return offers
 
 
-def _moved(sides: list[Array], cells: Array, width: int, target: Array) -> Array:
-    """A box after each side in turn is put where it is best, given the others. A tree cuts too early."""
-    sides = [*sides, np.ones(len(target), bool)]
+def quorums(axes: Sequence[Axis], target: Array) -> list[Offer]:
+    """The rows in which at least so many columns are past a limit, as in a diagnosis by three of five signs.
+
+    No one column need show much of such a rule, so every choice of directions is tried as a start.
+    """
+    axes, target = axes[:MAX_TABLE_AXES], target - target.mean(dtype=float)
+    if len(axes) < 3:
+        return []
+    places = np.array([(bins + 0.5) / size for bins, size in axes], np.float32) - 0.5
+    directions = np.array([(1, *signs) for signs in product((1, -1), repeat=len(axes) - 1)], np.float32)
+    first = target[:_ROWS_TO_START] - target[:_ROWS_TO_START].mean()
+    signed = directions[:, :, None] * places[:, :_ROWS_TO_START]
+    votes = (signed > _LIMITS[:, None, None, None]).sum(axis=2, dtype=np.uint8).reshape(-1, len(first))
+    keys = (votes + (len(axes) + 1) * np.arange(len(votes))[:, None]).ravel()
+    sums, counts = (
+        np.bincount(keys, each, len(votes) * (len(axes) + 1)).reshape(len(votes), -1).cumsum(axis=1)
+        for each in (np.tile(first, len(votes)), None)
+    )
+    gains = _gains(sums, counts, len(first)).reshape(len(_LIMITS), len(directions), -1)
+    limit, direction, too_few = np.unravel_index(gains.argmax(), gains.shape)
+    sides = directions[direction, :, None] * places > _LIMITS[limit]
+    cost = log(gains.size)
+    moved = _moved([*sides], int(too_few) + 1, axes, target)
+    return [(sides.sum(axis=0) > too_few, cost), (moved, cost + len(axes) * log(len(target)) / 3.5)]
+
+
+def _moved(sides: list[Array], needed: int, axes: Sequence[Axis], target: Array) -> Array:
+    """The rows on at least ``needed`` sides, after each side in turn is moved to where it fits best."""
+    width = max(axis.size for axis in axes)
+    cells = np.array([axis.bins for axis in axes]) + width * np.arange(len(axes))[:, None]
+    votes, size = np.sum(sides, axis=0, dtype=np.int8), len(axes) * width
     for place in 2 * [*range(len(sides))]:
-        inside = np.flatnonzero(np.logical_and.reduce(sides[:place] + sides[place + 1 :]))
-        keys, size = cells[:, inside].ravel(), len(cells) * width
-        counts = np.bincount(keys, minlength=size).reshape(-1, width).cumsum(axis=1)
-        sums = np.bincount(keys, np.tile(target[inside], len(cells)), size).reshape(-1, width).cumsum(axis=1)
+        votes -= sides[place]
+        undecided, sure = np.flatnonzero(votes == needed - 1), target[votes >= needed]
+        keys = cells[:, undecided].ravel()
+        counts, sums = (
+            np.bincount(keys, each, size).reshape(-1, width).cumsum(axis=1)
+            for each in (None, np.tile(target[undecided], len(axes)))
+        )
         gains = _gains(
-            np.array([sums, sums[:, -1:] - sums]), np.array([counts, len(inside) - counts]), len(target)
+            np.array([sums, sums[:, -1:] - sums]) + sure.sum(),
+            np.array([counts, len(undecided) - counts]) + len(sure),
+            len(target),
         )
         is_above, cell = divmod(int(gains.argmax()), size)
         sides[place] = (cells[cell // width] > cell) == is_above
-    box: Array = np.logical_and.reduce(sides)
-    return box
+        votes += sides[place]
+    return np.asarray(votes >= needed)
 
 
 def _gains(sums: Array, counts: Array, whole: Array | int) -> Array:
@@ -121,7 +156,7 @@ def _best_cuts(axes: Sequence[Axis], target: Array) -> list[tuple[float, Array]]
 
 def table(axes: Sequence[Axis], target: Array) -> list[Offer]:
     """The means in the cells that the best cuts make. Any function of one threshold in each column is one."""
-    cuts = sorted(_best_cuts(axes, target), key=lambda cut: -cut[0])[:_MAX_TABLE_AXES]
+    cuts = sorted(_best_cuts(axes, target), key=lambda cut: -cut[0])[:MAX_TABLE_AXES]
     cells, offers = np.zeros(len(target), np.intp), []
     for count, (_, above) in enumerate(cuts, 1):
         cells = 2 * cells + above
@@ -133,7 +168,7 @@ def table(axes: Sequence[Axis], target: Array) -> list[Offer]:
 def kinks(axes: Sequence[Axis], lines: Array, residual: Array) -> list[Offer]:
     """For each line, the cut at which its slope changes most, as in Friedman's (1991) regression splines."""
     offers = []
-    for line in lines[:_MAX_TABLE_AXES]:
+    for line in lines[:MAX_TABLE_AXES]:
         _, above = max(_best_cuts(axes, residual * line), key=lambda cut: cut[0])
         cost = log(_DISTINCT_CUTS * len(axes) * len(lines))
         offers += [(above * line, cost), (above, cost)]
@@ -155,7 +190,7 @@ def jumps(variables: Sequence[Variable], left: Unexplained) -> list[Offer]:
 def grids(axes: Sequence[Axis], target: Array, left: Unexplained) -> list[Offer]:
     """The means in the cells of two columns, each cut where it has steps within bands of the other."""
     offers = []
-    for pair in combinations(axes[:_MAX_TABLE_AXES], 2):
+    for pair in combinations(axes[:MAX_TABLE_AXES], 2):
         cells, count = np.zeros(len(target), np.intp), 1
         for axis, (bins, size) in permutations(pair):
             cuts = np.sort(_jumps(axis, Axis(bins * _GRID_BANDS // size, _GRID_BANDS), left))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
-from math import expm1, inf, log1p
+from math import expm1, inf, log1p, sqrt
 from typing import Literal, NamedTuple
+
+from scipy.special import ndtri, owens_t
 
 from dsep.stats.robust.dependence import RowDependence
 from dsep.stats.robust.features import Block, Features
@@ -17,7 +18,8 @@ from dsep.tabular.data.columns import Array
 Shape = Literal["trend", "bend", "flip", "spread", "other", "table"]
 
 # Shares of the level. A shape that cannot occur leaves its share to the rest.
-SHARES: dict[Shape, float] = {"trend": 9, "bend": 12, "flip": 12, "spread": 1, "other": 1, "table": 3}
+SHARES: dict[Shape, float] = {"trend": 11, "bend": 16, "flip": 12, "spread": 1, "other": 1, "table": 3}
+_MOST_FLIPS = 5  # The share of flips grows as the root of the number of given columns, up to so many.
 _MAX_PRODUCTS = 1024
 _WORTH_A_SECOND_LOOK = 0.1
 _BEYOND_DOUBT = 1e-9  # Still a contradiction after Holm's correction for the most statements there can be.
@@ -32,6 +34,13 @@ class Probe(NamedTuple):
     along: Variable | None
     ends: tuple[Features, Features]
     weights: Array | None = None  # Of a flip, whose x is the first end's trend times these.
+    twin: Block | None = None  # The x of the other flip along the same column, with which it has one share.
+
+    def allowing_for_others(self, p_value: float, share: float) -> float:
+        if self.twin is not None:
+            likeness = self.x.vectors[0] @ self.twin.vectors[0] / len(self.x.leverage)
+            p_value = best_of_two(p_value, float(likeness) if len(self.y) == 1 else 0.0)
+        return allowing_for_others(p_value, share)
 
     @property
     def is_uneven(self) -> bool:
@@ -68,17 +77,22 @@ def _probes(x: Features, y: Features) -> Iterator[Probe]:
         yield Probe("spread", x.spread, y.spread, None, (x, y))
     first, second = (x, y) if len(x.trend) == 1 else (y, x)
     if len(first.trend) == 1:
-        for (variable, weights), block in zip(first.given.weights, first.weighted, strict=True):
-            yield Probe("flip", block, second.trend, variable, (first, second), weights)
+        for (variable, weightings), blocks in zip(first.given.weights, first.weighted, strict=True):
+            for weights, block, twin in zip(weightings, blocks, reversed(blocks), strict=True):
+                other = twin if twin and twin is not block else None
+                yield Probe("flip", block, second.trend, variable, (first, second), weights, other)
 
 
 def shares_of(found: Sequence[Probe], has_table: bool) -> dict[Shape, float]:
     """The share of the level that each probe of a shape gets."""
-    counts = Counter(probe.shape for probe in found)
-    if has_table:
-        counts["table"] = 1
-    total = sum(SHARES[shape] for shape in counts)
-    return {shape: SHARES[shape] / total / count for shape, count in counts.items()}
+    counts: dict[Shape, float] = {"table": 1} if has_table else {}
+    for probe in found:
+        counts[probe.shape] = counts.get(probe.shape, 0) + (1 if probe.twin is None else 0.5)
+    shares = {shape: SHARES[shape] for shape in counts}
+    if "flip" in shares:
+        columns = len(found[0].ends[0].given.variables)
+        shares["flip"] *= sqrt(min(columns, _MOST_FLIPS))
+    return {shape: shares[shape] / sum(shares.values()) / count for shape, count in counts.items()}
 
 
 def strongest(
@@ -102,19 +116,19 @@ def _strongest(
 ) -> Evidence:
     # A shape that the trends share shows in them first, so the other probes ask only if it has.
     may_share_a_shape = best is None or best.measure.is_doubtful
-    bounds = [allowing_for_others(plain_measure(p.x, p.y).p_value, shares[p.shape]) for p in found]
+    bounds = [p.allowing_for_others(plain_measure(p.x, p.y).p_value, shares[p.shape]) for p in found]
     for bound, place in sorted(zip(bounds, range(len(found)), strict=True)):
         least = inf if best is None else best.p_value
         if least <= bound:
             break
         probe, share = found[place], shares[found[place].shape]
         measure = robust_measure(probe.x, probe.y, dependence, probe.is_uneven)
-        if allowing_for_others(measure.p_value, share) < min(least, _WORTH_A_SECOND_LOOK):
+        if probe.allowing_for_others(measure.p_value, share) < min(least, _WORTH_A_SECOND_LOOK):
             again = _on_a_second_look(probe, measure, dependence)
             if may_share_a_shape:
                 measure = measure.discounted(probe.ends[0].given.share_of_noise(probe.ends, probe.x, probe.y))
             measure = max(measure, again, key=lambda m: m.p_value)
-        if (p_value := allowing_for_others(measure.p_value, share)) < least:
+        if (p_value := probe.allowing_for_others(measure.p_value, share)) < least:
             best = Evidence(p_value, probe, measure)
     assert best is not None
     return best
@@ -132,9 +146,17 @@ def _on_a_second_look(probe: Probe, first: Measure, dependence: RowDependence | 
     x, y = (given.block(block.vectors.copy(), fits) for block in (one.trend if is_flip else probe.x, probe.y))
     if not x or not y:
         return first._replace(p_value=1.0, doubt=1.0)
-    return robust_measure(
-        x if probe.weights is None else x.times(probe.weights), y, dependence, probe.is_uneven
-    )
+    if probe.weights is not None:
+        x = given.weighted(x, probe.weights, fits)
+    return robust_measure(x, y, dependence, probe.is_uneven)
+
+
+def best_of_two(p_value: float, correlation: float) -> float:
+    """The chance that either of two correlated normal statistics has so small a p-value (Owen 1956)."""
+    if not 0 < p_value < 1:
+        return p_value
+    slope = sqrt(max(1 - abs(correlation), 1e-12) / (1 + abs(correlation)))
+    return max(p_value, float(4 * owens_t(ndtri(p_value / 2), [slope, 1 / slope]).sum()))
 
 
 def allowing_for_others(p_value: float, share: float) -> float:
