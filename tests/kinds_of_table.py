@@ -105,6 +105,7 @@ NULL: dict[str, Kind] = {
     "thresholds in each": confounded(lambda z: 2.0 * (z[:3] > -0.3).all(axis=0)),
     "interactions": confounded(lambda z: index(z * np.roll(z, 1, axis=0))),
     "three-way interaction": confounded(lambda z: z[:3].prod(axis=0)),
+    "interaction of all": confounded(lambda z: z.prod(axis=0)),
     "counts": confounded(outcome=lambda rng, s, z: rng.poisson(np.exp(0.5 + 0.8 * s))),
     "skew": confounded(outcome=lambda rng, s, z: np.exp(added(rng, s, z))),
     "skewed causes": confounded(draw=lambda rng, shape: rng.lognormal(size=shape)),
@@ -271,6 +272,10 @@ THRESHOLDS: dict[str, Kind] = {
     "tartan": confounded(lambda z: np.sign(np.sin(2 * z[0]) * np.cos(3 * z[-1])), draw=uniform),
     "limits in every column": drawn(
         lambda rng, z: 2.0 * (rng.choice([-1, 1], (len(z), 1)) * z > -0.6).all(axis=0)
+    ),
+    "parity of limits": drawn(lambda rng, z: 2.0 * (limits(rng, z).sum(axis=0) % 2)),
+    "a mean for each cell": drawn(
+        lambda rng, z: rng.normal(size=32)[2 ** np.arange(len(z)) @ limits(rng, z)]
     ),
     "faint steps": confounded(lambda z: 0.6 * np.round(z).sum(axis=0)),
     "two groups": confounded(lambda z: 2.0 * (index(z) > 0) + z[0] * z[-1], draw=two_groups),

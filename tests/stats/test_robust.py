@@ -10,10 +10,12 @@ import dsep
 import kinds_of_table as kinds
 from data_samples import DIAMOND, diamond, one_test
 from dsep.stats.robust import features
+from dsep.stats.robust.fitting import Fit
 from dsep.stats.robust.offers import Axis, quorums
+from dsep.stats.robust.patches import share_beyond_patches
 from dsep.stats.robust.shapes import best_of_two
 from dsep.stats.robust.stairs import added_stairs
-from dsep.stats.robust.variables import dense_ranks
+from dsep.stats.robust.variables import Variable, dense_ranks
 
 
 def rate(draw, count, **options):
@@ -37,7 +39,8 @@ def test_a_shape_too_fine_to_learn_is_not_taken_for_a_dependence(monkeypatch):
     findings = [one_test(table) for table in tables]
     assert sum(row.contradicted for row in findings) <= 1
     assert any("more detail than this many rows can resolve" in row.note for row in findings)
-    monkeypatch.setattr(features, "share_of_noise", lambda *_: 1.0)
+    for guard in ("share_of_noise", "share_beyond_patches"):
+        monkeypatch.setattr(features, guard, lambda *_: 1.0)
     assert sum(one_test(table).contradicted for table in tables) >= 4
 
 
@@ -382,3 +385,31 @@ def test_the_best_of_two_correlated_statistics(correlation):
     p_values = 2 * ndtr(-np.maximum(np.abs(first), np.abs(second)))
     for p_value in (0.01, 0.05, 0.5):
         assert best_of_two(p_value, correlation) == pytest.approx(np.mean(p_values <= p_value), rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["interaction of all", "parity of limits", "a mean for each cell"])
+def test_a_shape_in_all_five_given_columns_is_learnt(name):
+    found = one_test((kinds.NULL | kinds.THRESHOLDS)[name](np.random.default_rng(0), 5000, 5))
+    assert found.p_value > 0.01 and abs(found.estimate) < 0.05
+
+
+def test_a_shape_that_the_fits_miss_shows_in_nearby_rows(monkeypatch):
+    monkeypatch.setattr(Fit, "_can_grow", False)
+    data = kinds.NULL["map"](np.random.default_rng(0), 4000, 3)
+    found = one_test(data)
+    assert found.verdict == "too little data" and found.interval[0] < 0 < 0.3 < found.estimate
+    monkeypatch.setattr(features, "share_beyond_patches", lambda *_: 1.0)
+    assert one_test(data).contradicted
+
+
+@pytest.mark.parametrize("name", ["linear", "shared spread", "ratings", "labels"])
+def test_nearby_rows_seldom_cast_doubt_on_a_dependence(name):
+    doubted = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        _, _, *z = kinds.NULL[name](rng, 1000, 3).values()
+        ranks = [np.unique(column, return_inverse=True) for column in z]
+        given = [Variable(None, codes, len(each), codes, name == "labels") for each, codes in ranks]
+        x, noise = rng.normal(size=(2, 1000)) * (np.exp(z[0] / 2) if name == "shared spread" else 1)
+        doubted += share_beyond_patches(x, x / 4 + noise, given, None) < 1
+    assert doubted <= 4

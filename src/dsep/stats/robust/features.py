@@ -12,6 +12,7 @@ from scipy.special import fdtrc
 
 from dsep.core.budget import Budget
 from dsep.stats.robust.fitting import Fit, keep_to
+from dsep.stats.robust.patches import share_beyond_patches
 from dsep.stats.robust.remainder import share_of_noise
 from dsep.stats.robust.terms import NEGLIGIBLE, Conditioning, orthonormal, squared_lengths, without
 from dsep.stats.robust.variables import Variable
@@ -43,7 +44,8 @@ class Block:
     @classmethod
     def of(cls, residuals: Array, leverage: Array, faint: Array | None) -> Block:
         """The block of some residuals, which may be changed in place."""
-        gram = (residuals @ residuals.T).astype(float) / residuals.shape[1]
+        # Row by row, since BLAS is several times slower at the square of a few long rows.
+        gram = np.array([residuals @ row for row in residuals], float) / residuals.shape[1]
         if len(gram) == 1 and gram[0, 0] > NEGLIGIBLE:
             scale = np.float32(gram[0, 0] ** -0.5)
             return cls(
@@ -183,6 +185,12 @@ class Given:
         one, other = _most_related(x, y)
         fit = self._joint_fit([fit for end in ends for (fit,) in end.fits], one + other, 0)
         return 1.0 if fit.base.is_saturated else share_of_noise(one, other, self.variables, fit)
+
+    def share_beyond_patches(self, x: Block, y: Block, fits: Sequence[Fit]) -> float:
+        """The same, if both follow a shape that shows in nearby rows, although these fits missed it."""
+        has_terms = any(len(fit.terms) for fit in fits)
+        fitted = _joined([fit.terms.sum(axis=0) for fit in fits]) if has_terms else None
+        return share_beyond_patches(*_most_related(x, y), self.variables, fitted)
 
 
 class Features:

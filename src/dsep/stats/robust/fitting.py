@@ -16,7 +16,19 @@ from scipy.special import chdtri
 
 from dsep.core.budget import Budget
 from dsep.stats.outcomes import TASK
-from dsep.stats.robust.offers import Axis, Unexplained, boxes, curves, grids, jumps, kinks, quorums, table
+from dsep.stats.robust.offers import (
+    MAX_TABLE_AXES,
+    Axis,
+    Unexplained,
+    boxes,
+    crossed_cuts,
+    curves,
+    grids,
+    jumps,
+    kinks,
+    quorums,
+    table,
+)
 from dsep.stats.robust.ridges import RIDGES, ridges
 from dsep.stats.robust.stairs import added_stairs
 from dsep.stats.robust.terms import (
@@ -93,12 +105,14 @@ class Fit:
         return bool(scores[scores > 0].sum() > self._worth_a_search)
 
     def shows_patches(self) -> bool:
-        """Whether the residual's mean varies over a fine grid in a given column, or a coarse one in two."""
+        """Whether the residual's mean varies over a grid: fine in one column, coarse in two, or halves."""
         if not self._can_grow:
             return False
         bins = [(axis.positions * (_GRID**2 - 0.5)).astype(np.intp) for axis in self.base.axes]
         coarse = [each // _GRID for each in bins[:_MAX_PAIRED_AXES]]
-        for cells in chain(bins, (first * _GRID + second for first, second in combinations(coarse, 2))):
+        pairs = (first * _GRID + second for first, second in combinations(coarse, 2))
+        halves = sum((each >= _GRID // 2) << place for place, each in enumerate(coarse[:MAX_TABLE_AXES]))
+        for cells in chain(bins, pairs, [halves] * (len(coarse) > 2)):
             counts = np.bincount(cells)
             statistic = (np.bincount(cells, self.residual) ** 2 / np.maximum(counts, 1)).sum() / self._noise
             if statistic > chdtri(np.count_nonzero(counts), _CHANCE_PATCH) + self._worth_a_search:
@@ -183,6 +197,7 @@ class Fit:
         offers = boxes(axes, self.residual, 3) + jumps(self.base.axes, left)
         if len(self.terms) == self._inherited:
             offers += grids(axes, self.target, left) + quorums(axes, self.residual)
+            offers += crossed_cuts(axes, self.target)
             for column in (self.target, *self._guides):
                 offers += boxes(axes, column, 3) + table(axes, column)
                 offers += quorums(axes, column) + added_stairs(axes, column)

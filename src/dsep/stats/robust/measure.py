@@ -17,7 +17,7 @@ _LEAST = 1e-9
 _MAX_LEVERAGE = 0.9
 _FEW_ROWS = 3
 _NEAR_NORMAL = 4.0  # A kurtosis.
-_LEAST_WORTH = 0.25
+_UNREMARKABLE = 3.0  # A chi-square.
 _BLOCK_ENTRIES = 2**20
 
 
@@ -41,9 +41,13 @@ class Measure(NamedTuple):
 
     def discounted(self, share: float) -> Measure:
         """The measure if only this share of its statistic is evidence."""
+        if share >= 1:
+            return self
         statistic = self.statistic * share
         p_value = max(self.p_value, float(chdtrc(len(self.correlations), statistic)))
-        kept = max(share, _LEAST_WORTH)
+        kept = max(
+            share, _UNREMARKABLE / max(self.statistic, 4 * _UNREMARKABLE)
+        )  # The interval widens by this.
         return Measure(self.correlations, statistic, p_value, self.worth * kept, max(self.doubt, 1 - kept))
 
 
@@ -114,8 +118,8 @@ def _rests_on_few_rows(x: Array, y: Array, is_uneven: bool) -> bool:
 
 def _rows_that_count(values: Array) -> float:
     """The number of rows over the kurtosis."""
-    squares = (values * values).astype(float)
-    return float(squares.sum() ** 2 / (squares @ squares + _LEAST))
+    squares = values * values
+    return float(values @ values) ** 2 / (float(squares @ squares) + _LEAST)
 
 
 def _sandwich(x: Array, y: Array, kept: Array, is_uneven: bool) -> float:
@@ -125,10 +129,15 @@ def _sandwich(x: Array, y: Array, kept: Array, is_uneven: bool) -> float:
     left = max(1 - r * r, _LEAST)
     if not is_uneven:  # Then only an excess that chance cannot explain counts, whichever end is the cause.
         moves = ((products - r * cause * cause) ** 2 / kept for cause in (x, y))
-        return min(float(each.sum(dtype=float)) - sqrt(each.var(dtype=float) * len(x)) for each in moves)
+        return min(map(_sum_less_its_error, moves))
     squares = (products - r / 2 * (x * x + y * y)) ** 2 / left / kept
     # A row that makes the correlation seems to agree with it, which the products alone do not hide.
     return float(max(squares.sum(dtype=float), ((products - r) ** 2 / kept).sum() * left / (1 + r * r)))
+
+
+def _sum_less_its_error(values: Array) -> float:
+    total = float(values.sum())
+    return total - sqrt(max(0, float(values @ values) - total * total / len(values)))
 
 
 def _doubt(x: Block, y: Block) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import combinations, permutations, product
 from math import isqrt, log, prod
 from typing import NamedTuple
@@ -19,7 +20,8 @@ _BINS_PER_ROOT = 16  # Times the root of the rows. A cut that is half a bin off 
 _WAVES = 6
 _BANDS = 3
 _WINDOWS, _JUMPS, _CHANCE_JUMP, _GRID_BANDS = 32, 12, 0.002, 8
-_LEAST_LEAF = 3
+_LEAST_LEAF, _TURNS = 3, 3
+_CONTRAST = np.array([[1, 1], [1, -1]])
 MAX_TABLE_AXES, _ROWS_PER_CELL = 6, 10
 _LIMITS, _ROWS_TO_START = np.linspace(-0.3, 0.3, 5, dtype=np.float32), 2000
 _DISTINCT_CUTS = 12  # Neighbouring cuts are nearly the same term, so only this many count as tries.
@@ -163,6 +165,30 @@ def table(axes: Sequence[Axis], target: Array) -> list[Offer]:
         if count > 1 and 2**count * _ROWS_PER_CELL <= len(target):
             offers.append((_means(cells, target), 2**count + count * log(_DISTINCT_CUTS)))
     return offers
+
+
+def crossed_cuts(axes: Sequence[Axis], target: Array) -> list[Offer]:
+    """As `table`, where a cut shows only within the cells of the others, and its strongest contrast.
+
+    The cuts start in the middle, and each in turn is moved to where it fits best.
+    """
+    axes, target = axes[:MAX_TABLE_AXES], target - target.mean(dtype=float)
+    count = 2 ** len(axes)
+    if len(axes) < 2 or count * _LEAST_LEAF > len(target):
+        return []
+    cells = np.sum([(bins >= size // 2) << place for place, (bins, size) in enumerate(axes)], axis=0)
+    for place, (bins, size) in _TURNS * [*enumerate(axes)]:
+        cells &= ~(1 << place)
+        sums, counts = (
+            np.bincount(cells * size + bins, each, count * size).reshape(count, size).cumsum(axis=1)
+            for each in (target, None)
+        )
+        whole = np.maximum(counts[:, -1:], 1)
+        gains = _gains(sums - counts * sums[:, -1:] / whole, counts, whole) * whole
+        cells |= (bins > gains.sum(axis=0).argmax()) << place
+    contrasts, cost = reduce(np.kron, len(axes) * [_CONTRAST]), len(axes) * log(_DISTINCT_CUTS)
+    strongest = contrasts[np.abs(contrasts @ np.bincount(cells, target, count)).argmax()]
+    return [(_means(cells, target), count + cost), (strongest[cells], log(count) + cost)]
 
 
 def kinks(axes: Sequence[Axis], lines: Array, residual: Array) -> list[Offer]:

@@ -141,14 +141,18 @@ def _on_a_second_look(probe: Probe, first: Measure, dependence: RowDependence | 
     # A trend that shows no curves can bias a product only by what it missed, so the search is for that.
     by_trends = is_flip or (probe.y is other.trend and not one.is_curved and not other.is_curved)
     fits = given.second_look(probe.ends, *((one.trend, other.trend) if by_trends else (probe.x, probe.y)))
-    if fits is None:
-        return first
-    x, y = (given.block(block.vectors.copy(), fits) for block in (one.trend if is_flip else probe.x, probe.y))
-    if not x or not y:
-        return first._replace(p_value=1.0, doubt=1.0)
-    if probe.weights is not None:
-        x = given.weighted(x, probe.weights, fits)
-    return robust_measure(x, y, dependence, probe.is_uneven)
+    x, y, measure = probe.x, probe.y, first
+    if fits is not None:
+        x, y = (given.block(block.vectors.copy(), fits) for block in (one.trend if is_flip else x, y))
+        if x and probe.weights is not None:
+            x = given.weighted(x, probe.weights, fits)
+        if not x or not y:
+            return first._replace(p_value=1.0, doubt=1.0)
+        measure = robust_measure(x, y, dependence, probe.is_uneven)
+    # Rows of one cluster or time are neighbours too, and alike under a dependence as well.
+    if dependence is not None or not given.variables:
+        return measure
+    return measure.discounted(given.share_beyond_patches(x, y, fits or other.fits[0]))
 
 
 def best_of_two(p_value: float, correlation: float) -> float:

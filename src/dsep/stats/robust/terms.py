@@ -228,9 +228,13 @@ def _fits_better(larger: Base, smaller: Base, target: Array) -> bool:
 
 
 def _extremes(lines: list[Array]) -> list[Array]:
-    """The greatest and the least of each set of lines. Their creases run in too many directions to search."""
-    sets = (each for count in range(2, len(lines) + 1) for each in combinations(lines, count))
-    return [reduce(extreme, each) for each in sets for extreme in (np.maximum, np.minimum)]
+    """The greatest and the least of each set of lines, whose creases run in too many directions to search.
+
+    The products of many lines are here too, since they come too late among the powers.
+    """
+    sets = [each for count in range(2, len(lines) + 1) for each in combinations(lines, count)]
+    products = [reduce(np.multiply, each) for each in sets if len(each) > _MAX_POWER]
+    return [reduce(extreme, each) for each in sets for extreme in (np.maximum, np.minimum)] + products
 
 
 def _multiply(firsts: list[Array], products: list[Factors], are_cosines: bool, out: Array) -> None:
