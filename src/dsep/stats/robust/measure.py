@@ -17,7 +17,7 @@ _LEAST = 1e-9
 _MAX_LEVERAGE = 0.9
 _FEW_ROWS = 3
 _NEAR_NORMAL = 4.0  # A kurtosis.
-_UNREMARKABLE = 3.0  # A chi-square.
+_UNREMARKABLE = 3.0  # A chi-square. An interval that is in doubt widens until it shows no more than this.
 _BLOCK_ENTRIES = 2**20
 
 
@@ -45,9 +45,7 @@ class Measure(NamedTuple):
             return self
         statistic = self.statistic * share
         p_value = max(self.p_value, float(chdtrc(len(self.correlations), statistic)))
-        kept = max(
-            share, _UNREMARKABLE / max(self.statistic, 4 * _UNREMARKABLE)
-        )  # The interval widens by this.
+        kept = max(share, _UNREMARKABLE / max(self.statistic, 4 * _UNREMARKABLE))
         return Measure(self.correlations, statistic, p_value, self.worth * kept, max(self.doubt, 1 - kept))
 
 
