@@ -54,6 +54,16 @@ class Axis(NamedTuple):
         count = min(levels, _BINS_PER_ROOT * isqrt(len(ranks)))
         return cls(ranks.astype(np.intp) * count // levels, count)
 
+    @property
+    def positions(self) -> Array:
+        """The middle of each row's bin, in (0, 1)."""
+        return (self.bins.astype(np.float32) + 0.5) / self.size
+
+
+def running_sums(keys: Array, values: Array | None, *shape: int) -> Array:
+    """The sums of the values, or else the counts, in a table of this shape, added up along its last axis."""
+    return np.bincount(keys, values, prod(shape)).reshape(shape).cumsum(axis=-1)
+
 
 def boxes(axes: Sequence[Axis], target: Array, depth: int) -> list[Offer]:
     """The indicator of each node of a least-squares tree, and of its best leaf with the sides moved."""
@@ -69,8 +79,7 @@ def boxes(axes: Sequence[Axis], target: Array, depth: int) -> list[Offer]:
     for level in range(depth):
         shape = (2**level, len(axes), width)
         keys = (cells + nodes * (len(axes) * width)).ravel()
-        counts = np.bincount(keys, minlength=prod(shape)).reshape(shape).cumsum(axis=2)
-        sums = np.bincount(keys, weights, prod(shape)).reshape(shape).cumsum(axis=2)
+        sums, counts = (running_sums(keys, each, *shape) for each in (weights, None))
         whole = np.maximum(counts[:, :1, -1:], 1)
         gains = _gains(sums - counts * (sums[:, :1, -1:] / whole), counts, whole)
         axis, cut = np.divmod(gains.reshape(2**level, -1).argmax(axis=1), width)
@@ -97,15 +106,14 @@ def quorums(axes: Sequence[Axis], target: Array) -> list[Offer]:
     axes, target = axes[:MAX_TABLE_AXES], target - target.mean(dtype=float)
     if len(axes) < 3:
         return []
-    places = np.array([(bins + 0.5) / size for bins, size in axes], np.float32) - 0.5
+    places = np.array([axis.positions for axis in axes]) - 0.5
     directions = np.array([(1, *signs) for signs in product((1, -1), repeat=len(axes) - 1)], np.float32)
     first = target[:_ROWS_TO_START] - target[:_ROWS_TO_START].mean()
     signed = directions[:, :, None] * places[:, :_ROWS_TO_START]
     votes = (signed > _LIMITS[:, None, None, None]).sum(axis=2, dtype=np.uint8).reshape(-1, len(first))
     keys = (votes + (len(axes) + 1) * np.arange(len(votes))[:, None]).ravel()
     sums, counts = (
-        np.bincount(keys, each, len(votes) * (len(axes) + 1)).reshape(len(votes), -1).cumsum(axis=1)
-        for each in (np.tile(first, len(votes)), None)
+        running_sums(keys, each, len(votes), len(axes) + 1) for each in (np.tile(first, len(votes)), None)
     )
     gains = _gains(sums, counts, len(first)).reshape(len(_LIMITS), len(directions), -1)
     limit, direction, too_few = np.unravel_index(gains.argmax(), gains.shape)
@@ -125,7 +133,7 @@ def _moved(sides: list[Array], needed: int, axes: Sequence[Axis], target: Array)
         undecided, sure = np.flatnonzero(votes == needed - 1), target[votes >= needed]
         keys = cells[:, undecided].ravel()
         counts, sums = (
-            np.bincount(keys, each, size).reshape(-1, width).cumsum(axis=1)
+            running_sums(keys, each, len(axes), width)
             for each in (None, np.tile(target[undecided], len(axes)))
         )
         gains = _gains(
@@ -150,7 +158,7 @@ def _best_cuts(axes: Sequence[Axis], target: Array) -> list[tuple[float, Array]]
     """For each axis, the gain of its best cut and the rows above that."""
     target, cuts = target - target.mean(dtype=float), []
     for bins, size in axes:
-        sums, counts = (np.bincount(bins, each, size).cumsum() for each in (target, None))
+        sums, counts = (running_sums(bins, each, size) for each in (target, None))
         gains = _gains(sums, counts, len(target))
         cuts.append((float(gains.max()), bins > gains.argmax()))
     return cuts
@@ -179,10 +187,7 @@ def crossed_cuts(axes: Sequence[Axis], target: Array) -> list[Offer]:
     cells = np.sum([(bins >= size // 2) << place for place, (bins, size) in enumerate(axes)], axis=0)
     for place, (bins, size) in _TURNS * [*enumerate(axes)]:
         cells &= ~(1 << place)
-        sums, counts = (
-            np.bincount(cells * size + bins, each, count * size).reshape(count, size).cumsum(axis=1)
-            for each in (target, None)
-        )
+        sums, counts = (running_sums(cells * size + bins, each, count, size) for each in (target, None))
         whole = np.maximum(counts[:, -1:], 1)
         gains = _gains(sums - counts * sums[:, -1:] / whole, counts, whole) * whole
         cells |= (bins > gains.sum(axis=0).argmax()) << place
@@ -233,10 +238,7 @@ def _jumps(axis: Axis, bands: Axis, left: Unexplained) -> Array:
     width = max(1, axis.size // _WINDOWS)
     padded = axis.size + 4 * width
     keys = bands.bins * padded + axis.bins + 2 * width
-    sums, counts = (
-        np.bincount(keys, each, bands.size * padded).reshape(-1, padded).cumsum(axis=1)
-        for each in (left.residual, None)
-    )
+    sums, counts = (running_sums(keys, each, bands.size, padded) for each in (left.residual, None))
 
     def contrasts(at: Array, reach: int) -> Array:
         squares = (2 * sums[:, at] - sums[:, at - reach] - sums[:, at + reach]) ** 2
@@ -264,7 +266,7 @@ def _means(cells: Array, target: Array) -> Array:
 def curves(trends: Sequence[Axis], lines: Array) -> list[Offer]:
     """Waves along each trend, and lines within bands of the first, which let its contours turn."""
     offers = []
-    positions = [(trend.bins.astype(np.float32) + 0.5) / trend.size for trend in trends]
+    positions = [trend.positions for trend in trends]
     for position in positions:
         offers += [(np.cos(np.float32(np.pi * k) * position), log(2 * k)) for k in range(1, _WAVES + 1)]
     for band in range(_BANDS):

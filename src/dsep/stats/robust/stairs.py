@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dsep.stats.robust.offers import MAX_TABLE_AXES, Axis, Offer
+from dsep.stats.robust.offers import MAX_TABLE_AXES, Axis, Offer, running_sums
 from dsep.stats.robust.terms import NEGLIGIBLE
 from dsep.tabular.data.columns import Array
 
@@ -40,9 +40,7 @@ def multiplied_stairs(axes: Sequence[Axis], waves: Array, target: Array, noise: 
 
 def _stairs(axis: Axis, target: Array, factor: Array, noise: float) -> tuple[Array, int]:
     """The step function that fits best times ``factor``, by binary segmentation, and its number of cuts."""
-    sums, weights = (
-        np.bincount(axis.bins + 1, factor * each, axis.size + 1).cumsum() for each in (target, factor)
-    )
+    sums, weights = (running_sums(axis.bins + 1, factor * each, axis.size + 1) for each in (target, factor))
 
     def explained(starts: Array, stops: Array) -> Array:
         squares: Array = (sums[stops] - sums[starts]) ** 2 / (weights[stops] - weights[starts] + NEGLIGIBLE)
